@@ -1,0 +1,1 @@
+"""The namespace's functions: check, promote, broadcast, call a primitive."""

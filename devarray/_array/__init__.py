@@ -1,0 +1,1 @@
+"""The array type and its protocols."""

@@ -1,0 +1,1 @@
+"""One thin driver for each kind of device."""

@@ -1,0 +1,113 @@
+"""OpenCL command queues and events."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from devarray._core.backend import Allocation
+from devarray._core.dtypes import HostArray, uint8
+
+_READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
+
+
+class OpenCLMarker:
+    def __init__(self, event: cl.Event) -> None:
+        self.event = event
+
+    def wait(self) -> None:
+        self.event.wait()
+
+    def done(self) -> bool:
+        return _is_done(self.event)
+
+    def seconds_since(self, earlier: "OpenCLMarker") -> float:
+        return float(self.event.profile.end - earlier.event.profile.end) * 1e-9
+
+
+class OpenCLQueue:
+    def __init__(self, context: cl.Context) -> None:
+        profiling = cl.command_queue_properties.PROFILING_ENABLE
+        self.native = cl.CommandQueue(context, properties=profiling)
+        # An SVM copy does not keep its host array alive, and dropping the event of a buffer copy
+        # waits for it with the GIL held. So both are kept here until the copy is done.
+        self._copies: deque[tuple[cl.Event, HostArray]] = deque()
+
+    def upload(self, target: Allocation, offset: int, source: HostArray) -> None:
+        if isinstance(target.native, cl.Buffer):
+            self._copy(source, target.native, source, dst_offset=offset)
+        else:
+            self._copy(source, _svm_range(target, offset, source.size), _as_svm(source))
+
+    def download(self, target: HostArray, source: Allocation, offset: int) -> None:
+        if isinstance(source.native, cl.Buffer):
+            self._copy(target, target, source.native, src_offset=offset)
+        else:
+            self._copy(target, _as_svm(target), _svm_range(source, offset, target.size))
+
+    def map(self, allocation: Allocation) -> HostArray:
+        mapping: HostArray
+        if isinstance(allocation.native, cl.Buffer):
+            shape = (allocation.nbytes,)
+            mapping, _ = cl.enqueue_map_buffer(
+                self.native, allocation.native, _READ_WRITE, 0, shape, uint8, is_blocking=False
+            )
+        else:
+            svm_map = allocation.native.map_rw(self.native, is_blocking=False)
+            mapping = np.asarray(_Lent(svm_map.array, svm_map))
+        self.finish()  # a blocking map would hold the GIL
+        return mapping
+
+    def unmap(self, allocation: Allocation, mapping: HostArray) -> None:
+        base: Any = mapping.base
+        (base.owner if isinstance(base, _Lent) else base).release(self.native)
+
+    def record(self, timing: bool) -> OpenCLMarker:
+        event = cl.enqueue_marker(self.native)
+        self.native.flush()  # or whoever waits for the marker may wait for ever
+        return OpenCLMarker(event)
+
+    def wait_for(self, marker: OpenCLMarker) -> None:
+        cl.enqueue_barrier(self.native, wait_for=[marker.event])
+
+    def finish(self) -> None:
+        self.native.finish()
+        self._forget_finished_copies()
+
+    def _copy(self, host: HostArray, target: Any, source: Any, **offsets: Any) -> None:
+        self._forget_finished_copies()
+        event = cl.enqueue_copy(self.native, target, source, is_blocking=False, **offsets)
+        self._copies.append((event, host))
+        self.native.flush()
+
+    def _forget_finished_copies(self) -> None:
+        for _ in range(len(self._copies)):
+            try:
+                copy = self._copies.popleft()
+            except IndexError:  # another thread's `finish` got there first
+                return
+            if not _is_done(copy[0]):
+                self._copies.appendleft(copy)
+                return
+
+
+class _Lent:
+    """Shows NumPy an array's memory as writable, with `owner` reachable from the result."""
+
+    def __init__(self, array: HostArray, owner: Any) -> None:
+        self.owner = owner
+        self.__array_interface__ = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+
+
+def _is_done(event: cl.Event) -> bool:
+    return bool(event.command_execution_status <= cl.command_execution_status.COMPLETE)
+
+
+def _svm_range(allocation: Allocation, offset: int, nbytes: int) -> Any:
+    return cl.SVM(allocation.native.buf[offset : offset + nbytes])
+
+
+def _as_svm(host: HostArray) -> Any:
+    # pyopencl refuses read-only memory even as the source of a copy.
+    return cl.SVM(host if host.flags.writeable else np.asarray(_Lent(host, host)))

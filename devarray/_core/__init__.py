@@ -1,0 +1,1 @@
+"""Dtypes, layouts, memory and stream ordering, and the two seams as protocols."""

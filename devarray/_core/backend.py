@@ -1,0 +1,107 @@
+"""The back-end seam: what a driver supplies. Ordering, pooling and checks all sit above it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+from devarray._core.dtypes import HostArray
+
+
+class BackendUnavailableError(RuntimeError):
+    """A back end has no usable device. The message says what to install."""
+
+
+class DeviceInfo(NamedTuple):
+    description: str
+    has_float64: bool
+    total_memory: int
+    max_allocation: int
+    memory_kinds: tuple[str, ...]
+    default_kind: str
+    alignment: int  # of every allocation, in bytes
+
+
+class Allocation(NamedTuple):
+    """Memory from a driver."""
+
+    kind: str
+    nbytes: int
+    native: Any  # what a kernel takes as a pointer
+    address: int  # 0 where the memory is only a handle
+    host: HostArray | None  # its bytes, if the host may touch them without mapping
+
+
+class Marker(Protocol):
+    """A point in a queue."""
+
+    def wait(self) -> None: ...
+
+    def done(self) -> bool: ...
+
+    def seconds_since(self, earlier: Any) -> float:
+        """Return the time between two finished markers that were recorded with `timing`."""
+
+
+class Queue(Protocol):
+    """Runs work in order. Host arrays here are contiguous, non-empty and of bytes."""
+
+    native: Any
+
+    def upload(self, target: Allocation, offset: int, source: HostArray) -> None:
+        """Queue a copy, and keep `source` alive until it is done."""
+
+    def download(self, target: HostArray, source: Allocation, offset: int) -> None:
+        """Queue a copy, and keep `target` alive until it is done."""
+
+    def map(self, allocation: Allocation) -> HostArray:
+        """Hand memory that has no `host` to the host, or raise `BufferError` if it cannot be."""
+
+    def unmap(self, allocation: Allocation, mapping: HostArray) -> None:
+        """Queue the return of mapped memory to the device."""
+
+    def record(self, timing: bool) -> Marker: ...
+
+    def wait_for(self, marker: Any) -> None:
+        """Hold later work back until a marker of another queue of this device is reached."""
+
+    def finish(self) -> None: ...
+
+
+class Backend(Protocol):
+    """One device's driver."""
+
+    info: DeviceInfo
+
+    def allocate(self, nbytes: int, kind: str) -> Allocation:
+        """Return at least one byte of memory, or raise `MemoryError`."""
+
+    def free(self, allocation: Allocation) -> None:
+        """Give back memory that is not mapped and that no queued work uses."""
+
+    def new_queue(self) -> Queue: ...
+
+
+class KernelLimits(NamedTuple):
+    shape: Literal["cpu", "gpu"]
+    compute_units: int
+    local_memory: int
+    max_group_size: int
+    parameter_bytes: int
+
+
+# (queue, groups, group size, each pointer's `Allocation.native` or None, the packed scalars)
+Launcher = Callable[[Any, int, int, Sequence[Any], bytes], None]
+
+
+class KernelBackend(Backend, Protocol):
+    """A driver that runs kernels. Each takes some pointers, then one struct of scalars by value."""
+
+    limits: KernelLimits
+    compiler_identity: str  # differs whenever the same source would give another binary
+
+    def compile(self, source: str) -> bytes: ...
+
+    def load(self, binary: bytes) -> Any:
+        """Return a module, or raise `RuntimeError` if the driver rejects the binary."""
+
+    def launcher(self, module: Any, name: str, pointers: int, scalar_bytes: int) -> Launcher:
+        """Return a function that queues the kernel. Calls to it never overlap."""

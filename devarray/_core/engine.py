@@ -1,0 +1,116 @@
+"""The compute seam: the primitives that every array function is composed from.
+
+Callers have checked, promoted and broadcast the arguments. Unless a primitive says otherwise, no
+view is empty, outputs overlap no input, and the work is queued on the thread's current stream.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from devarray._core.dtypes import DType
+from devarray._core.expression import Expression, Operand
+from devarray._core.scratch import Scratch
+from devarray._core.view import Ramp, View
+
+Reduction = Literal["sum", "prod", "min", "max", "argmin", "argmax"]
+Accumulation = Literal["sum", "prod"]
+
+
+class UniqueParts(NamedTuple):
+    """Which results `unique` computes beside the values."""
+
+    indices: bool = False
+    inverse: bool = False
+    counts: bool = False
+
+
+class UniqueResult(NamedTuple):
+    """Contiguous 1-D results of `unique`. All but `values` are int64, or None if not asked for."""
+
+    values: View
+    indices: View | None
+    inverse: View | None
+    counts: View | None
+
+
+class Engine(Protocol):
+    """Computes on the views of one device."""
+
+    def map(
+        self,
+        expression: Expression,
+        outputs: Sequence[View],
+        operands: Sequence[Operand],
+    ) -> None:
+        """Evaluate `expression` at every position. All views have one shape.
+
+        An output may be exactly one of the operands.
+        """
+
+    def reduce(
+        self,
+        reduction: Reduction,
+        expression: Expression,
+        out: View,
+        operands: Sequence[Operand],
+    ) -> None:
+        """Reduce `expression` over the trailing axes that the operands have beyond `out`'s.
+
+        `out` is contiguous. NaNs propagate and float sums are pairwise or better. The `arg`
+        reductions take one axis, and give the first position among equals.
+        """
+
+    def scan(self, accumulation: Accumulation, out: View, source: View, scratch: Scratch) -> None:
+        """Accumulate along the middle axis of two (outer, length, inner) views, in `out`'s dtype.
+
+        `out` may be exactly `source`.
+        """
+
+    def scan_scratch_bytes(self, shape: tuple[int, int, int], dtype: DType) -> int:
+        """Return the most that `scan` takes from its scratch."""
+
+    def gather(self, out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -> None:
+        """Index consecutive axes of `source`, from `axis`, with integer operands of one shape.
+
+        That shape replaces those axes in `out`. Indices are in range; negative ones count back.
+        """
+
+    def scatter(self, target: View, values: View, axis: int, indices: Sequence[View]) -> None:
+        """Write `values` where `gather` would read. Among repeated indices one value wins whole."""
+
+    def compact(self, mask: View, source: View | None) -> View:
+        """Return the elements of `source`, or else their positions, where `mask` is true.
+
+        Both are 1-D and contiguous. The result may be empty.
+        """
+
+    def sort(
+        self,
+        keys: View,
+        values: View | None,
+        order: View | None,
+        descending: bool,
+        scratch: Scratch,
+    ) -> None:
+        """Sort each row of the contiguous (rows, length) `keys`, stably, with NaNs last.
+
+        `values` receives the sorted keys, bit for bit, and `order` their int64 positions in the
+        row. Both are contiguous and at least one is given. `values` may be exactly `keys`.
+        """
+
+    def sort_scratch_bytes(
+        self, shape: tuple[int, int], dtype: DType, values: bool, order: bool
+    ) -> int:
+        """Return the most that `sort` takes from its scratch, whatever the data."""
+
+    def unique(self, keys: View, parts: UniqueParts, scratch: Scratch) -> UniqueResult:
+        """Find the distinct elements of the contiguous 1-D `keys`, in ascending order.
+
+        Each value has the bits of its first occurrence. Every NaN is distinct, in input order.
+        """
+
+    def unique_scratch_bytes(self, size: int, dtype: DType, parts: UniqueParts) -> int:
+        """Return the most that `unique` takes from its scratch, whatever the data."""
+
+    def searchsorted(self, out: View, haystack: View, needles: View, right: bool) -> None:
+        """Write each needle's int64 insertion point, in `sort`'s order. All are contiguous, 1-D."""

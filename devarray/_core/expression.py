@@ -1,0 +1,94 @@
+"""Element-wise computations as data, which is what `map` and `reduce` take."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+from devarray._core.dtypes import DType, Scalar
+from devarray._core.operations import OPERATIONS
+from devarray._core.view import Ramp, View
+
+Operand: TypeAlias = View | Ramp | Scalar
+
+
+class Step(NamedTuple):
+    operation: str  # a row of OPERATIONS, or "cast"
+    arguments: tuple[int, ...]  # earlier values
+    dtype: DType
+
+
+class Expression:
+    """A straight-line program. Values are numbered: first the operands, then one for each step.
+
+    It holds no shapes and no data, and equal programs are one object, so engines cache on it.
+    """
+
+    __slots__ = ("operands", "steps", "results", "dtypes")
+
+    def __init__(
+        self, operands: tuple[DType, ...], steps: tuple[Step, ...], results: tuple[int, ...]
+    ) -> None:
+        self.operands = operands
+        self.steps = steps
+        self.results = results
+        self.dtypes = operands + tuple(step.dtype for step in steps)
+
+
+expression = lru_cache(maxsize=4096)(Expression)
+
+
+def conversion(source: DType, target: DType) -> Expression:
+    """Return the expression that copies one operand, casting it if the dtypes differ."""
+    if source == target:
+        return expression((source,), (), (0,))
+    return expression((source,), (Step("cast", (0,), target),), (1,))
+
+
+class Term:
+    """A node of an expression under construction, whose leaves are operands."""
+
+    __slots__ = ("operation", "arguments", "dtype")
+
+    def __init__(self, operation: str, arguments: tuple["Value", ...], dtype: DType) -> None:
+        self.operation = operation
+        self.arguments = arguments
+        self.dtype = dtype
+
+
+Value: TypeAlias = Term | Operand
+
+
+def term(operation: str, *arguments: Value) -> Term:
+    """Apply a row of the table to arguments of one dtype (but for `where`'s condition)."""
+    return Term(operation, arguments, OPERATIONS[operation].result_dtype(arguments[-1].dtype))
+
+
+def cast(value: Value, dtype: DType) -> Value:
+    return value if value.dtype == dtype else Term("cast", (value,), dtype)
+
+
+def lower(values: Sequence[Value]) -> tuple[Expression, list[Operand]]:
+    """Turn terms into an expression and its operands. A node used twice is computed once."""
+    operands: list[Operand] = []
+    terms: list[Term] = []
+    seen: set[int] = set()
+
+    def visit(value: Value) -> None:
+        if id(value) in seen:
+            return
+        seen.add(id(value))
+        if isinstance(value, Term):
+            for argument in value.arguments:
+                visit(argument)
+            terms.append(value)
+        else:
+            operands.append(value)
+
+    for value in values:
+        visit(value)
+    number = {id(value): n for n, value in enumerate([*operands, *terms])}
+    steps = tuple(
+        [Step(t.operation, tuple([number[id(a)] for a in t.arguments]), t.dtype) for t in terms]
+    )
+    results = tuple([number[id(value)] for value in values])
+    return expression(tuple([o.dtype for o in operands]), steps, results), operands

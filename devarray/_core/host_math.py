@@ -1,0 +1,35 @@
+"""Element-wise functions for the host, where NumPy has none or its answer is not ours."""
+
+from typing import Any
+
+import numpy as np
+
+from devarray._core.dtypes import HostArray
+
+
+def cast(x: Any, out: HostArray) -> None:
+    """Convert to `out`'s dtype. Floats saturate as integers, and NaN gives 0."""
+    if x.dtype.kind == "c" and out.dtype.kind not in "cb":
+        x = x.real
+    if x.dtype.kind != "f" or out.dtype.kind not in "iu":
+        np.copyto(out, x, casting="unsafe")
+        return
+    limits = np.iinfo(out.dtype)
+    low, beyond = float(limits.min), float(limits.max + 1)
+    if low <= x.min() and x.max() < beyond:
+        np.copyto(out, x, casting="unsafe")
+        return
+    below, above, is_nan = x < low, x >= beyond, np.isnan(x)
+    np.copyto(out, x, casting="unsafe")
+    for value, mask in ((limits.min, below), (limits.max, above), (0, is_nan)):
+        np.copyto(out, out.dtype.type(value), where=mask)
+
+
+def where(condition: Any, x1: Any, x2: Any, out: HostArray) -> None:
+    out[...] = np.where(condition, x1, x2)
+
+
+def from_parts(real: Any, imag: Any, out: HostArray) -> None:
+    imag = imag.real.copy()
+    out.real = real.real
+    out.imag = imag

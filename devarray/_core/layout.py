@@ -1,0 +1,112 @@
+"""Arithmetic on shapes and strides. Strides count elements."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import TypeAlias
+
+Shape: TypeAlias = tuple[int, ...]
+Strides: TypeAlias = tuple[int, ...]
+
+MAX_DIMENSIONS = 64
+MAX_SIZE = 2**63 - 1
+
+
+def ceil_div(count: int, divisor: int) -> int:
+    return -(-count // divisor)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return ceil_div(count, multiple) * multiple
+
+
+@lru_cache(maxsize=1024)
+def row_major_strides(shape: Shape) -> Strides:
+    strides = []
+    step = 1
+    for extent in reversed(shape):
+        strides.append(step)
+        step *= extent or 1
+    return tuple(reversed(strides))
+
+
+def is_row_major(shape: Shape, strides: Strides) -> bool:
+    expected = row_major_strides(shape)
+    if strides == expected or 0 in shape:
+        return True
+    return all(n == 1 or a == b for n, a, b in zip(shape, strides, expected, strict=True))
+
+
+def reach(shape: Shape, strides: Strides) -> tuple[int, int]:
+    """Return the lowest and highest element offsets of a non-empty layout."""
+    spans = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
+    return sum(s for s in spans if s < 0), sum(s for s in spans if s > 0)
+
+
+def memory_order(strides: Strides) -> list[int]:
+    """Return the axes from the widest step to the narrowest."""
+    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
+
+
+def inverse_permutation(axes: Sequence[int]) -> list[int]:
+    return sorted(range(len(axes)), key=axes.__getitem__)
+
+
+def collapse(
+    shape: Shape, strides: Sequence[Strides], axes: Sequence[int]
+) -> tuple[Shape, list[Strides]]:
+    """Walk `axes` in order, dropping unit axes and merging neighbours where every layout allows."""
+    extents: list[int] = []
+    merged: list[list[int]] = [[] for _ in strides]
+    for axis in axes:
+        extent = shape[axis]
+        if extent == 1:
+            continue
+        pairs = list(zip(merged, strides, strict=True))
+        if extents and all(new[-1] == old[axis] * extent for new, old in pairs):
+            extents[-1] *= extent
+            for new, old in pairs:
+                new[-1] = old[axis]
+        else:
+            extents.append(extent)
+            for new, old in pairs:
+                new.append(old[axis])
+    return tuple(extents), [tuple(new) for new in merged]
+
+
+def reshaped_strides(shape: Shape, strides: Strides, new_shape: Shape) -> Strides | None:
+    """Return strides that show the same elements in `new_shape`, or None if that takes a copy."""
+    if is_row_major(shape, strides):
+        return row_major_strides(new_shape)
+    run_lengths, (run_strides,) = collapse(shape, [strides], range(len(shape)))
+    runs = list(zip(run_lengths, run_strides, strict=True))
+    remaining, step = 1, 1
+    result = []
+    for extent in reversed(new_shape):
+        if remaining == 1 and extent != 1:
+            remaining, step = runs.pop()
+        if remaining % extent:
+            return None
+        result.append(step)
+        remaining //= extent
+        step *= extent
+    return tuple(reversed(result))
+
+
+def block_shape(shape: Shape, budget: int) -> Shape:
+    """Return the largest block of at most `budget` elements, filled from the last axis outwards."""
+    block = []
+    for extent in reversed(shape):
+        pieces = ceil_div(extent, max(budget, 1))
+        block.append(ceil_div(extent, pieces))
+        budget //= extent
+    return tuple(reversed(block))
+
+
+def blocks(shape: Shape, block: Shape) -> Iterator[tuple[slice, ...]]:
+    """Tile `shape` with `block`, in row-major order."""
+    cuts = (
+        [slice(start, min(start + step, extent)) for start in range(0, extent, step)]
+        for extent, step in zip(shape, block, strict=True)
+    )
+    return product(*cuts)

@@ -1,0 +1,1 @@
+"""The primitives on NumPy, blocked for the cache and spread over threads."""

@@ -1,0 +1,124 @@
+"""The host engine's worker threads. They sleep when idle, so they do not compete with BLAS's."""
+
+import contextvars
+import os
+import threading
+from collections.abc import Callable, Iterable
+from functools import cache
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# NumPy keeps its error state in a context variable. Running in a copy of this context costs a
+# twentieth of entering `np.errstate`.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+
+
+def quietly(function: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result:
+    """Call a function with NumPy's floating-point warnings off."""
+    return _QUIET.copy().run(function, *arguments, **keywords)
+
+
+@cache
+def thread_count() -> int:
+    """Return `DEVARRAY_NUM_THREADS`, or else the number of cores that this process may use."""
+    setting = os.environ.get("DEVARRAY_NUM_THREADS", "").strip()
+    if setting:
+        if not setting.isdecimal() or int(setting) < 1:
+            raise ValueError(f"DEVARRAY_NUM_THREADS is {setting!r}; use a positive integer")
+        return int(setting)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Return `function` of each item, computed `quietly` by this thread and any idle workers.
+
+    Nothing is still running when this returns or raises. Calls may nest.
+    """
+    items = list(items)
+    helpers = min(thread_count(), len(items)) - 1
+    if helpers < 1:
+        return [quietly(function, item) for item in items]
+    job = _Job(function, items)
+    jobs = _workers()
+    try:
+        for _ in range(helpers):
+            jobs.put(job)
+        job.work()
+    finally:
+        results = job.close()
+    return results
+
+
+class _Job(Generic[Item, Result]):
+    def __init__(self, function: Callable[[Item], Result], items: list[Item]) -> None:
+        self._tasks = [(function, n, item) for n, item in enumerate(items)][::-1]
+        self._results: list[Any] = [None] * len(items)
+        self._errors: list[BaseException] = []
+        self._helping = 0
+        self._changed = threading.Condition()
+
+    def work(self) -> None:
+        while True:
+            try:
+                function, number, item = self._tasks.pop()
+            except IndexError:
+                return
+            self._results[number] = quietly(function, item)
+
+    def help(self) -> None:
+        with self._changed:
+            self._helping += 1
+        try:
+            self.work()
+        except BaseException as error:
+            self._tasks.clear()
+            self._errors.append(error)
+        finally:
+            with self._changed:
+                self._helping -= 1
+                self._changed.notify()
+
+    def close(self) -> list[Result]:
+        """Wait for the helpers, even through Ctrl-C: they write to memory that is about to go."""
+        self._tasks.clear()
+        while self._helping:
+            try:
+                with self._changed:
+                    self._changed.wait_for(lambda: not self._helping)
+            except KeyboardInterrupt as interrupt:
+                self._errors.insert(0, interrupt)
+        results, self._results = self._results, []  # a worker may hold the job for a while yet
+        if self._errors:
+            del self._errors[1:]
+            raise self._errors.pop()
+        return results
+
+
+@cache
+def _workers() -> SimpleQueue[_Job[Any, Any]]:
+    jobs: SimpleQueue[_Job[Any, Any]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get().help()
+
+    for number in range(1, thread_count()):
+        threading.Thread(target=serve, name=f"devarray-{number}", daemon=True).start()
+    return jobs
+
+
+def _forget_parents_threads() -> None:
+    _workers.cache_clear()
+    thread_count.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parents_threads)

@@ -1,0 +1,1 @@
+"""The primitives as kernels, from one source for OpenCL and CUDA."""

@@ -1,0 +1,95 @@
+// The few names through which one kernel source compiles as OpenCL C 1.2 and as CUDA C++.
+// Where OpenCL has a name for something, kernels use it, and the CUDA half supplies it.
+
+#ifdef __OPENCL_VERSION__
+
+#if HAS_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+// Results must not depend on what a compiler fuses. Kernels that want fma() call it.
+#pragma OPENCL FP_CONTRACT OFF
+
+typedef char i8;
+typedef uchar u8;
+typedef long i64;
+typedef ulong u64;
+
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#define DEVICE static inline
+#define GLOBAL __global
+#define LOCAL __local   // qualifies a pointer into a group's memory
+#define SHARED __local  // declares an array in a group's memory, at the top of a kernel
+#define CONSTANT __constant
+#define BY_VALUE const
+
+#define LOCAL_ID ((int)get_local_id(0))
+#define GROUP_ID ((i64)get_group_id(0))
+#define GROUP_COUNT ((i64)get_num_groups(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+
+#else
+
+typedef signed char i8;
+typedef unsigned char u8;
+typedef long long i64;
+typedef unsigned long long u64;
+
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
+#define DEVICE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define CONSTANT static __device__ const
+#define BY_VALUE const __grid_constant__
+
+#define LOCAL_ID ((int)threadIdx.x)
+#define GROUP_ID ((i64)blockIdx.x)
+#define GROUP_COUNT ((i64)gridDim.x)
+#define BARRIER() __syncthreads()
+
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+#define as_float(bits) __uint_as_float(bits)
+#define as_uint(value) __float_as_uint(value)
+#if HAS_FLOAT64
+#define as_double(bits) __longlong_as_double((i64)(bits))
+#define as_ulong(value) ((u64)__double_as_longlong(value))
+#endif
+
+// Atomics are on 32-bit integers only, as in core OpenCL.
+#define atomic_add atomicAdd
+#define atomic_min atomicMin
+#define atomic_max atomicMax
+#define atomic_or atomicOr
+#define atomic_and atomicAnd
+#define atomic_xchg atomicExch
+#define atomic_cmpxchg atomicCAS
+
+DEVICE unsigned popcount(unsigned x) { return __popc(x); }
+DEVICE u64 popcount(u64 x) { return __popcll(x); }
+DEVICE unsigned clz(unsigned x) { return __clz((int)x); }
+DEVICE u64 clz(u64 x) { return __clzll((i64)x); }
+DEVICE unsigned mul_hi(unsigned a, unsigned b) { return __umulhi(a, b); }
+DEVICE u64 mul_hi(u64 a, u64 b) { return __umul64hi(a, b); }
+
+#endif
+
+typedef short i16;
+typedef unsigned short u16;
+typedef int i32;
+typedef unsigned int u32;
+typedef float f32;
+typedef struct { f32 re, im; } c64;
+#if HAS_FLOAT64
+typedef double f64;
+typedef struct { f64 re, im; } c128;
+#endif
+typedef struct { u64 low, high; } u128;  // for moving 16-byte elements
+
+#define GLOBAL_ID (GROUP_ID * GROUP_SIZE + LOCAL_ID)
+#define GLOBAL_SIZE (GROUP_COUNT * GROUP_SIZE)
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
