@@ -33,3 +33,19 @@ def from_parts(real: Any, imag: Any, out: HostArray) -> None:
     imag = imag.real.copy()
     out.real = real.real
     out.imag = imag
+
+
+def real(x: Any, out: HostArray) -> None:
+    out[...] = x.real
+
+
+def imag(x: Any, out: HostArray) -> None:
+    out[...] = x.imag
+
+
+def floor_divide(x1: Any, x2: Any, out: HostArray) -> None:
+    """NumPy follows Python where an argument is infinite; the standard wants the plain quotient."""
+    if out.dtype.kind == "f" and (infinite := np.isinf(x1) | np.isinf(x2)).any():
+        out[...] = np.where(infinite, x1 / x2, x1 // x2)
+    else:
+        np.floor_divide(x1, x2, out=out)

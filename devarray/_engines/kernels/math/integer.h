@@ -1,0 +1,47 @@
+// Integer functions that are defined for every argument: nothing traps, and overflow wraps.
+// Included once a dtype, with T, U, F(name), BITS and IS_SIGNED defined.
+
+#if IS_SIGNED
+
+DEVICE T F(abs)(T a) { return (T)(a < 0 ? 0 - (U)a : (U)a); }
+
+// Division traps on 0, and on -1 under the most negative number, so those divide by 1.
+DEVICE T F(safe_divisor)(T b) { return b == 0 || b == -1 ? (T)1 : b; }
+
+DEVICE T F(floor_divide)(T a, T b) {
+    T divisor = F(safe_divisor)(b);
+    T quotient = a / divisor, rest = a % divisor;
+    if (divisor != b) return (T)((U)a * (U)b);
+    return quotient - (rest != 0 && (rest ^ b) < 0);
+}
+
+DEVICE T F(remainder)(T a, T b) {
+    T rest = a % F(safe_divisor)(b);
+    return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
+}
+
+DEVICE T F(shift_right)(T a, T b) { return a >> ((U)b < BITS ? b : BITS - 1); }
+
+#else
+
+DEVICE T F(floor_divide)(T a, T b) { return b == 0 ? 0 : a / (b == 0 ? 1 : b); }
+DEVICE T F(remainder)(T a, T b) { return a % (b == 0 ? 1 : b); }
+DEVICE T F(shift_right)(T a, T b) { return b < BITS ? a >> b : 0; }
+
+#endif
+
+DEVICE T F(shift_left)(T a, T b) { return (U)b < BITS ? (T)((U)a << b) : 0; }
+
+DEVICE T F(pow)(T a, T b) {
+#if IS_SIGNED
+    if (b < 0) {  // the fraction truncates to 0, unless the base is its own reciprocal
+        if (a != 1 && a != -1) return 0;
+        return b & 1 ? a : 1;
+    }
+#endif
+    U result = 1;
+    for (U base = (U)a, exponent = (U)b; exponent != 0; exponent >>= 1, base *= base) {
+        result *= exponent & 1 ? base : 1;
+    }
+    return (T)result;
+}
