@@ -1,0 +1,99 @@
+"""Cutting long arrays into blocks that stay in cache, and sharing the blocks among threads."""
+
+from collections.abc import Callable, Iterable
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from devarray._core.dtypes import DType
+from devarray._engines.host.threads import run_parallel, thread_count
+
+Array = NDArray[Any]
+Allocate = Callable[[int, DType], Array]
+"""Returns an uninitialised 1-D array of a size and dtype."""
+
+T = TypeVar("T")
+
+BLOCK = 1 << 17
+"""Elements a step. Smaller steps spend their time handing the GIL from thread to thread."""
+
+INDEX = np.dtype(np.int64)
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_SPLIT_SAMPLE_SIZE = 256
+_COMMON_IN_SAMPLE = 12
+
+
+def blocks(start: int, stop: int, step: int = BLOCK) -> list[slice]:
+    """Cut a range into slices of at most `step`."""
+    return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def map_blocks(function: Callable[[slice], T], size: int) -> list[T]:
+    """Call `function` on each block of `range(size)`, in threads, and list its results in order."""
+    return run_parallel(function, blocks(0, size))
+
+
+def map_shares(function: Callable[[list[slice]], T], size: int) -> list[T]:
+    """Call `function` once a thread, on a run of consecutive blocks."""
+    every = blocks(0, size)
+    shares = min(thread_count(), len(every))
+    cuts = [len(every) * share // shares for share in range(shares + 1)]
+    return run_parallel(function, [every[start:stop] for start, stop in pairwise(cuts)])
+
+
+def end_to_end(sizes: Iterable[int]) -> list[slice]:
+    """Return the slices that pieces of these sizes take when laid one after another."""
+    return [slice(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
+
+
+def copy(out: Array, source: Array) -> None:
+    """Copy one 1-D array to another."""
+    map_blocks(lambda block: np.copyto(out[block], source[block]), out.size)
+
+
+def gather(out: Array, source: Array, positions: Array) -> None:
+    """Write `source[positions]` to `out`, which may be `positions` itself."""
+    # Only the default mode, which checks every index first, writes through a second buffer.
+    map_blocks(lambda block: source.take(positions[block], out=out[block], mode="wrap"), out.size)
+
+
+def sample(array: Array, count: int) -> Array:
+    """Return `count` elements of a 1-D array, spread so that no period in the data misleads."""
+    fractions = np.arange(count) * _GOLDEN_RATIO
+    fractions -= np.floor(fractions)
+    return array[(fractions * array.size).astype(INDEX)]
+
+
+def run_bounds(ordered: Array) -> Array:
+    """Return where each run of equal elements starts, and then where the last one stops."""
+    changes = np.ones(ordered.size + 1, np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
+
+
+def _splits_quickly(array: Array, rank: int) -> bool:
+    """Tell whether no value is common near `rank`. If one is, NumPy's `partition` crawls."""
+    drawn = np.sort(sample(array, _SPLIT_SAMPLE_SIZE))
+    centre, reach = drawn.size * rank // array.size, drawn.size // 8
+    near = drawn[centre - reach : centre + reach]
+    return not (near[_COMMON_IN_SAMPLE:] == near[:-_COMMON_IN_SAMPLE]).any()
+
+
+def parallel_sort(integers: Array) -> None:
+    """Sort in place: split by rank until each thread has a part, then sort the parts."""
+
+    def split(part: tuple[Array, int]) -> list[tuple[Array, int]]:
+        array, threads = part
+        left = threads // 2
+        middle = array.size * left // threads
+        if threads == 1 or not _splits_quickly(array, middle):
+            return [(array, 1)]
+        array.partition(middle)
+        return [(array[:middle], left), (array[middle:], threads - left)]
+
+    parts = [(integers, min(thread_count(), len(blocks(0, integers.size))))]
+    while any(threads > 1 for _, threads in parts):
+        parts = [half for halves in run_parallel(split, parts) for half in halves]
+    run_parallel(lambda part: part[0].sort(), parts)

@@ -1,0 +1,28 @@
+"""Binary search of many needles."""
+
+from typing import Literal
+
+from devarray._engines.host.sorting.blocks import Array, map_blocks
+from devarray._engines.host.sorting.ordinals import ordinals
+from devarray._engines.host.sorting.packing import order_short_rows
+
+SORTED_NEEDLES_FROM = 256
+"""From a haystack this long, sorting the needles costs less than the branches that it saves."""
+
+
+def search(out: Array, haystack: Array, needles: Array, right: bool) -> None:
+    """Write each needle's insertion point in the sorted `haystack`."""
+    side: Literal["left", "right"] = "right" if right else "left"
+    if haystack.dtype.kind == "b":
+        haystack, needles = ordinals(haystack, False), ordinals(needles, False)
+
+    def search_block(block: slice) -> None:
+        points = out[block]
+        if haystack.size < SORTED_NEEDLES_FROM:
+            points[...] = haystack.searchsorted(needles[block], side)
+            return
+        order_short_rows(points[None], needles[block][None], descending=False)
+        order = points.copy()
+        points[order] = haystack.searchsorted(needles[block].take(order, mode="wrap"), side)
+
+    map_blocks(search_block, needles.size)
