@@ -24,6 +24,10 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _SPLIT_SAMPLE_SIZE = 256
 _COMMON_IN_SAMPLE = 12
 
+# glibc returns freed heap to the system beyond twice the largest allocation yet freed. Until that
+# is several blocks' worth, each block's temporaries fault their pages in anew, at twice the cost.
+np.empty(16 * BLOCK, INDEX)
+
 
 def blocks(start: int, stop: int, step: int = BLOCK) -> list[slice]:
     """Cut a range into slices of at most `step`."""

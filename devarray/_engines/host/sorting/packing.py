@@ -32,14 +32,15 @@ class _Packing(NamedTuple):
         return (1 << self.position_bits) - 1
 
     def pack(self, out: Array, ordinals: Array, positions: Array) -> None:
-        prefixes = ordinals.astype(np.int64, copy=False)
+        prefixes = ordinals.astype(np.int64)
         if self.limits:
-            prefixes = prefixes.clip(*self.limits)
+            prefixes.clip(*self.limits, out=prefixes)
         if self.centre:
-            prefixes = prefixes - self.centre
+            prefixes -= self.centre
         if self.shift:
-            prefixes = prefixes >> self.shift
-        np.bitwise_or(prefixes << self.position_bits, positions, out=out)
+            prefixes >>= self.shift
+        prefixes <<= self.position_bits
+        np.bitwise_or(prefixes, positions, out=out)
 
 
 def _spanning(position_bits: int, least: int, greatest: int) -> _Packing:

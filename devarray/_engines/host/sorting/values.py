@@ -1,10 +1,10 @@
 """Sorting real keys when their positions are not wanted.
 
-Ordinals are sorted by NumPy's unstable vectorised sort. Stability can show only among zeros and
-among NaNs, so those are copied back from the input, in its order.
+Keys are sorted as integers by NumPy's unstable vectorised sort. Stability can show only among
+zeros and among NaNs, so those are copied back from the input, in its order.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from devarray._engines.host.sorting.blocks import (
     BLOCK,
     Array,
+    copy,
     end_to_end,
     map_blocks,
     parallel_sort,
@@ -33,8 +34,8 @@ def _is_zero(floats: Array) -> Array:
     return zeros
 
 
-def _lost_by_ordinals(keys: Array) -> list[_Select]:
-    """Return a test for each class of tied keys whose bits `keys` would lose as ordinals."""
+def _unstable_ties(keys: Array) -> list[_Select]:
+    """Return a test for each class of tied keys whose order among `keys` can show in the bits."""
     if keys.dtype.kind != "f":
         return []
     lost: list[_Select] = [np.isnan] if has_nan(keys) else []
@@ -43,7 +44,7 @@ def _lost_by_ordinals(keys: Array) -> list[_Select]:
 
 def sort_short_rows(values: Array, keys: Array, descending: bool) -> None:
     """Sort each row of a block of 2-D `keys` into `values`, which may be `keys`, in this thread."""
-    saved = [(select, keys[select(keys)]) for select in _lost_by_ordinals(keys)]
+    saved = [(select, keys[select(keys)]) for select in _unstable_ties(keys)]
     integers = ordinals(keys, descending, bits(values))
     if keys.itemsize >= 4:
         integers.sort()
@@ -56,21 +57,29 @@ def sort_short_rows(values: Array, keys: Array, descending: bool) -> None:
         values[select(values)] = originals
 
 
-def _sort_as_ordinals(values: Array, keys: Array, descending: bool) -> set[_Select]:
-    """Sort `keys` into `values`, and return the classes of ties that are yet to be restored."""
+def _reverse(array: Array) -> None:
+    def swap(block: slice) -> None:
+        front, back = array[block], array[::-1][block]
+        front[...], back[...] = back, front.copy()
+
+    map_blocks(swap, array.size // 2)
+
+
+def _sort_floats(values: Array) -> tuple[int, list[_Select]]:
+    """Sort ascending in place. Return how many are not NaN, and the ties yet to be restored."""
     integers = bits(values)
-
-    def encode(block: slice) -> list[_Select]:
-        ordinals(keys[block], descending, integers[block])
-        return _lost_by_ordinals(keys[block])
-
-    lost = map_blocks(encode, keys.size)
     parallel_sort(integers)
-    encoded = keys.size
-    if keys.dtype.kind in "if" and not descending:  # these are their own ordinals, from zero up
-        encoded = 0 if keys.dtype.kind == "i" else bisect_left(integers, 0)
-    map_blocks(lambda block: ordinals_to_keys(values[block], descending), encoded)
-    return {select for selects in lost for select in selects}
+    # As integers they run from -0 to -inf, the negative NaNs, +0 to +inf, and the other NaNs.
+    last_negative, last_positive = bits(np.array([-np.inf, np.inf], values.dtype))
+    negatives = bisect_right(integers, last_negative)
+    positives = integers[bisect_left(integers, 0) : bisect_right(integers, last_positive)]
+    numbers = negatives + positives.size
+    lost: list[_Select] = [np.isnan] if numbers < values.size else []
+    if integers[0] == sign_bit(values.dtype):
+        lost.append(_is_zero)
+    _reverse(integers[:negatives])
+    integers[negatives:numbers] = positives  # NumPy skips this where they are already in place
+    return numbers, lost
 
 
 def _restore_ties(values: Array, keys: Array, select: _Select, descending: bool) -> None:
@@ -81,20 +90,27 @@ def _restore_ties(values: Array, keys: Array, select: _Select, descending: bool)
     if select is _is_zero:
         start = bisect_left(values, True, key=lambda x: not (x > 0 if descending else x < 0))
 
-    def copy(block: slice) -> None:
+    def restore(block: slice) -> None:
         if counts[block.start // BLOCK]:
             target = values[start:][targets[block.start // BLOCK]]
             target[...] = keys[block].compress(select(keys[block]))
 
-    map_blocks(copy, keys.size)
+    map_blocks(restore, keys.size)
 
 
 def sort_long_row(values: Array, keys: Array, descending: bool) -> None:
     """Sort the 1-D `keys` into `values`, using every thread. Only floats must not be in place."""
     if counted := count_values(keys, spare=values):
         write_sorted(values, counted, descending)
-        lost = set(_lost_by_ordinals(counted[0]))
+        lost = _unstable_ties(counted[0])
     else:
-        lost = _sort_as_ordinals(values, keys, descending)
-    for select in lost:
+        copy(values, keys)
+        if keys.dtype.kind == "f":
+            numbers, lost = _sort_floats(values)
+        else:
+            parallel_sort(values)
+            numbers, lost = values.size, []
+        if descending:
+            _reverse(values[:numbers])
+    for select in lost:  # NaNs first, as the search for the zeros relies on them
         _restore_ties(values, keys, select, descending)
