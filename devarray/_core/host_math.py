@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from devarray._core import host_complex
 from devarray._core.dtypes import HostArray
 
 
@@ -49,3 +50,32 @@ def floor_divide(x1: Any, x2: Any, out: HostArray) -> None:
         out[...] = np.where(infinite, x1 / x2, x1 // x2)
     else:
         np.floor_divide(x1, x2, out=out)
+
+
+def power(x1: Any, x2: Any, out: HostArray) -> None:
+    if out.dtype.kind == "i" and (is_negative := x2 < 0).any():
+        # NumPy raises. The fraction truncates to 0, unless the base is its own reciprocal.
+        x1 = np.where(is_negative & (np.abs(x1) != 1), 0, x1)
+        x2 = np.where(is_negative, 2 + x2 % 2, x2)
+    elif out.dtype.kind == "f" and (is_half := x2 == 0.5).any():
+        # NumPy may take a square root, which differs from a power at -0 and -inf.
+        differs = (x1 == 0) | (x1 == -np.inf)
+        if differs.any():
+            x1 = np.where(differs & is_half, np.abs(x1), x1)
+    np.power(x1, x2, out=out)
+
+
+def reciprocal(x: Any, out: HostArray) -> None:
+    if out.dtype.kind == "f":
+        np.reciprocal(x, out=out)
+    elif out.dtype.kind == "c":
+        host_complex.divide(out.dtype.type(1), x, out)
+    else:  # NumPy's answer for 0 depends on the machine
+        np.multiply(x, np.abs(x) == 1, out=out)
+
+
+def round_to_even(x: Any, out: HostArray) -> None:
+    if out.dtype.kind in "fc":
+        np.rint(x, out=out)
+    else:
+        out[...] = x

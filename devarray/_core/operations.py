@@ -5,8 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from devarray._core import host_math
+from devarray._core import host_complex, host_math
 from devarray._core.dtypes import DType, bool_, real_dtype
+from devarray._core.host_complex import or_ufunc
 
 
 class Operation(NamedTuple):
@@ -22,8 +23,8 @@ class Operation(NamedTuple):
         result: Whether the result has the arguments' dtype, their parts' dtype, or is a bool.
         widens_to: What to do with bools and integers that `c` does not list: compute them in a
             float dtype, or (bools only) in int8, as NumPy does.
-        vector: An OpenCL built-in that CPU drivers call on vectors of real floats in place of `c`.
-            Set it only where the accuracy tests agree, as some drivers' are wrong.
+        vector: An OpenCL built-in, or an `F(name)`, that CPU drivers call on vectors of real floats
+            in place of `c`. Set it only where the accuracy tests agree: some drivers' are wrong.
     """
 
     host: Callable[..., Any]
@@ -45,6 +46,25 @@ def _predicate(host: Callable[..., Any], **c: str) -> Operation:
     return Operation(host, c, result="bool")
 
 
+def _elementary(host: Callable[..., Any], name: str, vector: str | None = None) -> Operation:
+    """Return the row of a function that is a built-in for real floats and ours for complex ones."""
+    c = {"f": f"{name}(a)", "c": f"F({name})(a)"}
+    return Operation(host, c, widens_to="float", vector=vector or name)
+
+
+def _logarithm(host: Callable[..., Any], name: str) -> Operation:
+    c = {"f": f"{name}(a)", "c": f"F(scale)(F(log)(a), RF({name}_e))"}
+    return Operation(host, c, widens_to="float", vector=name)
+
+
+def _real_binary(host: Callable[..., Any], name: str) -> Operation:
+    return Operation(host, {"f": f"{name}(a, b)"}, widens_to="float", vector=name)
+
+
+def _rounding(host: Callable[..., Any], name: str) -> Operation:
+    return Operation(host, {"biu": "a", "f": f"{name}(a)"}, vector=name)
+
+
 _ARITHMETIC = {
     "add": Operation(
         np.add, {"b": "a | b", "iu": "(U)a + (U)b", "f": "a + b", "c": "F(add)(a, b)"}
@@ -55,19 +75,88 @@ _ARITHMETIC = {
     "multiply": Operation(
         np.multiply, {"b": "a & b", "iu": "(U)a * (U)b", "f": "a * b", "c": "F(multiply)(a, b)"}
     ),
-    "divide": Operation(np.divide, {"f": "a / b", "c": "F(divide)(a, b)"}, widens_to="float"),
-    "floor_divide": Operation(
-        host_math.floor_divide, {"iuf": "F(floor_divide)(a, b)"}, widens_to="int8"
+    "divide": Operation(
+        or_ufunc(host_complex.divide, np.divide),
+        {"f": "a / b", "c": "F(divide)(a, b)"},
+        widens_to="float",
     ),
-    "remainder": Operation(np.remainder, {"iuf": "F(remainder)(a, b)"}, widens_to="int8"),
+    "floor_divide": Operation(
+        host_math.floor_divide,
+        {"iuf": "F(floor_divide)(a, b)"},
+        widens_to="int8",
+        vector="F(floor_divide16)",
+    ),
+    "remainder": Operation(
+        np.remainder, {"iuf": "F(remainder)(a, b)"}, widens_to="int8", vector="F(remainder16)"
+    ),
+    "pow": Operation(
+        host_math.power, {"iufc": "F(pow)(a, b)"}, widens_to="int8", vector="F(pow16)"
+    ),
+    "reciprocal": Operation(
+        host_math.reciprocal,
+        {
+            "i": "a == 1 || a == -1 ? a : 0",
+            "u": "a == 1",
+            "f": "1 / a",
+            "c": "F(divide)(F(make)(1, 0), a)",
+        },
+        widens_to="int8",
+    ),
     "negative": Operation(np.negative, {"iu": "0 - (U)a", "f": "-a", "c": "F(make)(-a.re, -a.im)"}),
     "positive": Operation(np.positive, {"iufc": "a"}),
-    "abs": Operation(np.abs, {"bu": "a", "ic": "F(abs)(a)", "f": "fabs(a)"}, result="real"),
+    "abs": Operation(np.abs, {"bu": "a", "ifc": "F(abs)(a)"}, result="real"),
     "square": Operation(
         np.square, {"iu": "(U)a * (U)a", "f": "a * a", "c": "F(multiply)(a, a)"}, widens_to="int8"
     ),
-    "sqrt": Operation(np.sqrt, {"f": "sqrt(a)"}, widens_to="float"),
-    "exp": Operation(np.exp, {"f": "exp(a)"}, widens_to="float", vector="exp"),
+    "sign": Operation(
+        or_ufunc(host_complex.sign, np.sign),
+        {"i": "(a > 0) - (a < 0)", "u": "a != 0", "fc": "F(sign)(a)"},
+    ),
+}
+
+_ELEMENTARY = {
+    "sqrt": _elementary(np.sqrt, "sqrt"),
+    "hypot": _real_binary(np.hypot, "hypot"),
+    "exp": _elementary(np.exp, "exp"),
+    "expm1": _elementary(or_ufunc(host_complex.expm1, np.expm1), "expm1"),
+    "log": _elementary(np.log, "log"),
+    "log1p": _elementary(or_ufunc(host_complex.log1p, np.log1p), "log1p"),
+    "log2": _logarithm(np.log2, "log2"),
+    "log10": _logarithm(np.log10, "log10"),
+    "logaddexp": Operation(
+        np.logaddexp, {"f": "F(logaddexp)(a, b)"}, widens_to="float", vector="F(logaddexp16)"
+    ),
+    "sin": _elementary(np.sin, "sin", vector="F(sin16)"),
+    "cos": _elementary(np.cos, "cos", vector="F(cos16)"),
+    "tan": _elementary(or_ufunc(host_complex.tan, np.tan), "tan", vector="F(tan16)"),
+    "asin": _elementary(np.arcsin, "asin"),
+    "acos": _elementary(np.arccos, "acos"),
+    "atan": _elementary(np.arctan, "atan"),
+    "atan2": _real_binary(np.arctan2, "atan2"),
+    "sinh": _elementary(np.sinh, "sinh"),
+    "cosh": _elementary(np.cosh, "cosh"),
+    "tanh": _elementary(or_ufunc(host_complex.tanh, np.tanh), "tanh"),
+    "asinh": _elementary(np.arcsinh, "asinh"),
+    "acosh": _elementary(np.arccosh, "acosh"),
+    "atanh": _elementary(np.arctanh, "atanh"),
+}
+
+_REPRESENTATION = {
+    "floor": _rounding(np.floor, "floor"),
+    "ceil": _rounding(np.ceil, "ceil"),
+    "trunc": _rounding(np.trunc, "trunc"),
+    "round": Operation(
+        host_math.round_to_even,
+        {"iu": "a", "f": "rint(a)", "c": "F(make)(rint(a.re), rint(a.im))"},
+        widens_to="float",
+        vector="rint",
+    ),
+    "nextafter": _real_binary(np.nextafter, "nextafter"),
+    "copysign": Operation(np.copysign, {"f": "F(copysign)(a, b)"}, widens_to="float"),
+    "signbit": _predicate(np.signbit, bu="0", i="a < 0", f="F(signbit)(a)"),
+    "isnan": _predicate(np.isnan, biu="0", f="a != a", c="F(isnan)(a)"),
+    "isinf": _predicate(np.isinf, biu="0", fc="F(isinf)(a)"),
+    "isfinite": _predicate(np.isfinite, biu="1", fc="F(isfinite)(a)"),
 }
 
 _COMPLEX_PARTS = {
@@ -85,7 +174,6 @@ _COMPARISONS = {
     "less_equal": _predicate(np.less_equal, biuf="a <= b", c="F(less_equal)(a, b)"),
     "greater": _predicate(np.greater, biuf="a > b", c="F(less)(b, a)"),
     "greater_equal": _predicate(np.greater_equal, biuf="a >= b", c="F(less_equal)(b, a)"),
-    "isnan": _predicate(np.isnan, biu="0", f="a != a", c="F(isnan)(a)"),
     "maximum": Operation(
         np.maximum, {"biu": "MAX(a, b)", "f": "a != a ? a : MAX(a, b)", "c": "F(maximum)(a, b)"}
     ),
@@ -96,10 +184,16 @@ _COMPARISONS = {
 }
 
 _LOGIC = {
-    "logical_and": _predicate(np.logical_and, biuf="a != 0 && b != 0"),
-    "logical_or": _predicate(np.logical_or, biuf="a != 0 || b != 0"),
-    "logical_xor": _predicate(np.logical_xor, biuf="(a != 0) != (b != 0)"),
-    "logical_not": _predicate(np.logical_not, biuf="a == 0"),
+    "logical_and": _predicate(
+        np.logical_and, biuf="a != 0 && b != 0", c="!F(iszero)(a) && !F(iszero)(b)"
+    ),
+    "logical_or": _predicate(
+        np.logical_or, biuf="a != 0 || b != 0", c="!F(iszero)(a) || !F(iszero)(b)"
+    ),
+    "logical_xor": _predicate(
+        np.logical_xor, biuf="(a != 0) != (b != 0)", c="F(iszero)(a) != F(iszero)(b)"
+    ),
+    "logical_not": _predicate(np.logical_not, biuf="a == 0", c="F(iszero)(a)"),
     "bitwise_and": Operation(np.bitwise_and, {"biu": "a & b"}),
     "bitwise_or": Operation(np.bitwise_or, {"biu": "a | b"}),
     "bitwise_xor": Operation(np.bitwise_xor, {"biu": "a ^ b"}),
@@ -110,4 +204,6 @@ _LOGIC = {
     ),
 }
 
-OPERATIONS: dict[str, Operation] = _ARITHMETIC | _COMPLEX_PARTS | _COMPARISONS | _LOGIC
+OPERATIONS: dict[str, Operation] = (
+    _ARITHMETIC | _ELEMENTARY | _REPRESENTATION | _COMPLEX_PARTS | _COMPARISONS | _LOGIC
+)

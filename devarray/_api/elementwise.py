@@ -1,0 +1,339 @@
+"""The standard's element-wise functions. `_core/operations.py` says how each is computed.
+
+Arguments broadcast and are promoted to one dtype. A function of floats takes integers and bools
+too, as in NumPy, and computes in the smallest float dtype that holds them.
+"""
+
+from devarray._api._apply import binary, unary
+from devarray._array import DeviceArray
+
+
+def abs(x: DeviceArray, /) -> DeviceArray:
+    """Return the absolute value; of a complex number, its magnitude, which cannot overflow early.
+
+    The most negative integer is its own absolute value.
+    """
+    return unary("abs", x)
+
+
+def acos(x: DeviceArray, /) -> DeviceArray:
+    """Return the inverse cosine, in radians."""
+    return unary("acos", x)
+
+
+def acosh(x: DeviceArray, /) -> DeviceArray:
+    """Return the inverse hyperbolic cosine."""
+    return unary("acosh", x)
+
+
+def add(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+    """Return `x1 + x2`. Integers wrap on overflow."""
+    return binary("add", x1, x2)
+
+
+def asin(x: DeviceArray, /) -> DeviceArray:
+    """Return the inverse sine, in radians."""
+    return unary("asin", x)
+
+
+def asinh(x: DeviceArray, /) -> DeviceArray:
+    """Return the inverse hyperbolic sine."""
+    return unary("asinh", x)
+
+
+def atan(x: DeviceArray, /) -> DeviceArray:
+    """Return the inverse tangent, in radians."""
+    return unary("atan", x)
+
+
+def atan2(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return the angle of the point (`x2`, `x1`), in radians from -pi to pi."""
+    return binary("atan2", x1, x2)
+
+
+def atanh(x: DeviceArray, /) -> DeviceArray:
+    """Return the inverse hyperbolic tangent."""
+    return unary("atanh", x)
+
+
+def bitwise_and(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+    """Return `x1 & x2`."""
+    return binary("bitwise_and", x1, x2)
+
+
+def bitwise_invert(x: DeviceArray, /) -> DeviceArray:
+    """Return `~x`: every bit flipped, or a bool negated."""
+    return unary("bitwise_invert", x)
+
+
+def bitwise_left_shift(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+    """Return `x1 << x2`. A count that is negative or past the dtype's width gives 0."""
+    return binary("bitwise_left_shift", x1, x2)
+
+
+def bitwise_or(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+    """Return `x1 | x2`."""
+    return binary("bitwise_or", x1, x2)
+
+
+def bitwise_right_shift(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+    """Return `x1 >> x2`. A count that is negative or past the width leaves the sign: 0 or -1."""
+    return binary("bitwise_right_shift", x1, x2)
+
+
+def bitwise_xor(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+    """Return `x1 ^ x2`."""
+    return binary("bitwise_xor", x1, x2)
+
+
+def ceil(x: DeviceArray, /) -> DeviceArray:
+    """Round up to a whole number, keeping the dtype."""
+    return unary("ceil", x)
+
+
+def conj(x: DeviceArray, /) -> DeviceArray:
+    """Return the complex conjugate. Real numbers are unchanged."""
+    return unary("conj", x)
+
+
+def copysign(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return the magnitude of `x1` with the sign bit of `x2`."""
+    return binary("copysign", x1, x2)
+
+
+def cos(x: DeviceArray, /) -> DeviceArray:
+    """Return the cosine of an angle in radians."""
+    return unary("cos", x)
+
+
+def cosh(x: DeviceArray, /) -> DeviceArray:
+    """Return the hyperbolic cosine."""
+    return unary("cosh", x)
+
+
+def divide(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+    """Return `x1 / x2`. Integers give floats, and complex quotients cannot overflow early."""
+    return binary("divide", x1, x2)
+
+
+def equal(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+    """Return `x1 == x2`. NaN equals nothing, and the two zeros are equal."""
+    return binary("equal", x1, x2)
+
+
+def exp(x: DeviceArray, /) -> DeviceArray:
+    """Return e to the power `x`."""
+    return unary("exp", x)
+
+
+def expm1(x: DeviceArray, /) -> DeviceArray:
+    """Return `exp(x) - 1`, accurately even where `x` is near 0."""
+    return unary("expm1", x)
+
+
+def floor(x: DeviceArray, /) -> DeviceArray:
+    """Round down to a whole number, keeping the dtype."""
+    return unary("floor", x)
+
+
+def floor_divide(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `x1 // x2`, the exact quotient rounded down.
+
+    An integer divided by 0 gives 0, and the most negative integer divided by -1 gives itself.
+    If either float is infinite, the result is `x1 / x2`.
+    """
+    return binary("floor_divide", x1, x2)
+
+
+def greater(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `x1 > x2`. Complex numbers compare as in `less`."""
+    return binary("greater", x1, x2)
+
+
+def greater_equal(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `x1 >= x2`. Complex numbers compare as in `less`."""
+    return binary("greater_equal", x1, x2)
+
+
+def hypot(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `sqrt(x1**2 + x2**2)`, even where the squares would overflow or underflow."""
+    return binary("hypot", x1, x2)
+
+
+def isfinite(x: DeviceArray, /) -> DeviceArray:
+    """Return whether each element is neither infinite nor NaN, in both parts if complex."""
+    return unary("isfinite", x)
+
+
+def isinf(x: DeviceArray, /) -> DeviceArray:
+    """Return whether each element is infinite, in either part if complex."""
+    return unary("isinf", x)
+
+
+def isnan(x: DeviceArray, /) -> DeviceArray:
+    """Return whether each element is NaN, in either part if complex."""
+    return unary("isnan", x)
+
+
+def less(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `x1 < x2`. Complex numbers compare by real part, then by imaginary part."""
+    return binary("less", x1, x2)
+
+
+def less_equal(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `x1 <= x2`. Complex numbers compare as in `less`."""
+    return binary("less_equal", x1, x2)
+
+
+def log(x: DeviceArray, /) -> DeviceArray:
+    """Return the natural logarithm. On the branch cut, an imaginary zero's sign picks the side."""
+    return unary("log", x)
+
+
+def log1p(x: DeviceArray, /) -> DeviceArray:
+    """Return `log(1 + x)`, accurately even where `x` is near 0."""
+    return unary("log1p", x)
+
+
+def log2(x: DeviceArray, /) -> DeviceArray:
+    """Return the logarithm to base 2."""
+    return unary("log2", x)
+
+
+def log10(x: DeviceArray, /) -> DeviceArray:
+    """Return the logarithm to base 10."""
+    return unary("log10", x)
+
+
+def logaddexp(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `log(exp(x1) + exp(x2))`, even where the exponentials would overflow or underflow."""
+    return binary("logaddexp", x1, x2)
+
+
+def logical_and(x1: DeviceArray | bool, x2: DeviceArray | bool, /) -> DeviceArray:
+    """Return whether both are true. A number is true unless it is 0."""
+    return binary("logical_and", x1, x2)
+
+
+def logical_not(x: DeviceArray, /) -> DeviceArray:
+    """Return whether each element is false. A number is true unless it is 0."""
+    return unary("logical_not", x)
+
+
+def logical_or(x1: DeviceArray | bool, x2: DeviceArray | bool, /) -> DeviceArray:
+    """Return whether either is true. A number is true unless it is 0."""
+    return binary("logical_or", x1, x2)
+
+
+def logical_xor(x1: DeviceArray | bool, x2: DeviceArray | bool, /) -> DeviceArray:
+    """Return whether exactly one is true. A number is true unless it is 0."""
+    return binary("logical_xor", x1, x2)
+
+
+def maximum(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return the larger of each pair, or NaN if either is NaN."""
+    return binary("maximum", x1, x2)
+
+
+def minimum(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return the smaller of each pair, or NaN if either is NaN."""
+    return binary("minimum", x1, x2)
+
+
+def multiply(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+    """Return `x1 * x2`. Integers wrap on overflow."""
+    return binary("multiply", x1, x2)
+
+
+def negative(x: DeviceArray, /) -> DeviceArray:
+    """Return `-x`. Integers wrap on overflow."""
+    return unary("negative", x)
+
+
+def nextafter(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return the float next to `x1` in the direction of `x2`, or `x2` if they are equal."""
+    return binary("nextafter", x1, x2)
+
+
+def not_equal(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+    """Return `x1 != x2`, which is true wherever either is NaN."""
+    return binary("not_equal", x1, x2)
+
+
+def positive(x: DeviceArray, /) -> DeviceArray:
+    """Return `+x`, a copy."""
+    return unary("positive", x)
+
+
+def pow(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+    """Return `x1 ** x2`.
+
+    Integer powers are exact, and wrap on overflow. A negative integer exponent gives 0, unless the
+    base is 1 or -1.
+    """
+    return binary("pow", x1, x2)
+
+
+def reciprocal(x: DeviceArray, /) -> DeviceArray:
+    """Return `1 / x`. Integers keep their dtype, as in NumPy, so all but 1 and -1 give 0."""
+    return unary("reciprocal", x)
+
+
+def remainder(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+    """Return `x1 % x2`, which has the sign of `x2`. An integer divisor of 0 gives 0."""
+    return binary("remainder", x1, x2)
+
+
+def round(x: DeviceArray, /) -> DeviceArray:
+    """Round to the nearest whole number, and halves to the even one; each part if complex."""
+    return unary("round", x)
+
+
+def sign(x: DeviceArray, /) -> DeviceArray:
+    """Return -1, 0 or 1, or NaN for NaN. A nonzero complex number gives `x / abs(x)`."""
+    return unary("sign", x)
+
+
+def signbit(x: DeviceArray, /) -> DeviceArray:
+    """Return whether the sign bit is set, as it is in -0.0 and in some NaNs."""
+    return unary("signbit", x)
+
+
+def sin(x: DeviceArray, /) -> DeviceArray:
+    """Return the sine of an angle in radians."""
+    return unary("sin", x)
+
+
+def sinh(x: DeviceArray, /) -> DeviceArray:
+    """Return the hyperbolic sine."""
+    return unary("sinh", x)
+
+
+def sqrt(x: DeviceArray, /) -> DeviceArray:
+    """Return the square root; of a complex number, the one whose real part is not negative."""
+    return unary("sqrt", x)
+
+
+def square(x: DeviceArray, /) -> DeviceArray:
+    """Return `x * x`. Integers wrap on overflow."""
+    return unary("square", x)
+
+
+def subtract(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+    """Return `x1 - x2`. Integers wrap on overflow."""
+    return binary("subtract", x1, x2)
+
+
+def tan(x: DeviceArray, /) -> DeviceArray:
+    """Return the tangent of an angle in radians."""
+    return unary("tan", x)
+
+
+def tanh(x: DeviceArray, /) -> DeviceArray:
+    """Return the hyperbolic tangent."""
+    return unary("tanh", x)
+
+
+def trunc(x: DeviceArray, /) -> DeviceArray:
+    """Round toward zero to a whole number, keeping the dtype."""
+    return unary("trunc", x)
