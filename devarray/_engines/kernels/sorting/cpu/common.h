@@ -1,0 +1,41 @@
+// What the CPU-shape sorting programs share. A group is one work-item, and so one thread.
+//
+// PoCL calls the built-in `min` and `max` out of line, so these programs use MIN and MAX, and write
+// their element-wise loops plainly enough for the compiler to vectorise.
+
+#include "sorting/keys.h"
+
+#define INLINED static inline __attribute__((always_inline))
+#define OUTLINED static __attribute__((noinline))  // compiled once, however often it is called
+#define UNROLLED _Pragma("unroll")
+#define BY_FOURS _Pragma("unroll 4")
+#define STATIC_ASSERT(claim) typedef char PASTE(assertion_, __COUNTER__)[(claim) ? 1 : -1]
+
+// Fetches the cache line after an address, valid or not. The built-in `prefetch` does nothing.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH_NEXT_LINE(address) __builtin_prefetch((const void*)((size_t)(address) + 64))
+#else
+#define PREFETCH_NEXT_LINE(address)
+#endif
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15UL  // its multiples spread evenly over 64 bits
+
+// The groups of a launch cut `n` items into one nearly equal chunk each.
+#define CHUNK_START(n) chunk_start(GROUP_ID, GROUP_COUNT, n)
+#define CHUNK_END(n) chunk_start(GROUP_ID + 1, GROUP_COUNT, n)
+
+INLINED i64 chunk_start(i64 chunk, i64 chunks, i64 n) {
+    return n / chunks * chunk + MIN(chunk, n % chunks);
+}
+
+INLINED int bit_length(u64 x) { return 64 - (int)clz(x); }
+
+// Writes the stretch from `start` to `end` of a sorted row that is known by its counts alone: the
+// keys of rank `low + i` end at `ends[i]`.
+INLINED void fill_counted(GLOBAL key_t* restrict values, i64 start, i64 end,
+                          GLOBAL const i64* restrict ends, key_t low, i64 ordering) {
+    for (i64 i = 0; start < end; i++) {
+        key_t key = key_of_rank(low + i, ordering);
+        for (i64 stop = MIN(ends[i], end); start < stop; start++) values[start] = key;
+    }
+}

@@ -1,0 +1,107 @@
+"""The two ways to find distinct keys: by hashing if they are few, and otherwise by sorting."""
+
+from devarray._core.context import Context
+from devarray._core.dtypes import DType, int64, uint8
+from devarray._core.engine import UniqueParts, UniqueResult
+from devarray._core.scratch import Scratch, scratch_bytes
+from devarray._core.view import View
+from devarray._engines.kernels.sorting.cpu import tuning
+from devarray._engines.kernels.sorting.cpu.programs import SLOT_BYTES, Programs
+from devarray._engines.kernels.sorting.cpu.sorts import RowSort, choose_sort
+from devarray._engines.kernels.sorting.keys import key_bits, key_ordering
+
+
+class HashedUnique:
+    """Tallies keys in hash tables, which may give up."""
+
+    def __init__(self, programs: Programs, size: int, dtype: DType) -> None:
+        self._programs = programs
+        self._dtype = dtype
+        self._threads = threads = programs.threads(size // tuning.KEYS_PER_HASH_TABLE)
+        affordable = size * tuning.HASH_BYTES_PER_KEY // (threads * SLOT_BYTES)
+        self._bits = min(affordable.bit_length() - 1, tuning.MOST_SLOT_BITS, key_bits(dtype))
+        self.may_give_up = self._bits < key_bits(dtype)
+        slots = 1 << self._bits
+        self._capacity = slots // 2 if self.may_give_up else slots
+        self._needs = (
+            (threads * slots * SLOT_BYTES, uint8),
+            (threads * self._capacity, dtype),
+            (threads, int64),
+        )
+
+    def scratch_bytes(self) -> int:
+        tables = sum(scratch_bytes(*need) for need in self._needs)
+        return tables + self._sort(self._capacity).scratch_bytes()
+
+    def run(
+        self, context: Context, keys: View, parts: UniqueParts, scratch: Scratch
+    ) -> UniqueResult | None:
+        launch = self._programs.get("unique.c", self._dtype).launch
+        threads, bits, ordering = self._threads, self._bits, key_ordering(self._dtype)
+        tables = slots, seen, sizes = [scratch.empty((n,), dtype) for n, dtype in self._needs]
+        launch("tally", threads, keys, *tables, keys.size, bits, self._capacity, ordering)
+        if threads > 1:
+            launch("merge_tallies", 1, *tables, threads, bits, self._capacity, ordering)
+        distinct = int(context.read(sizes)[0])
+        if distinct < 0:
+            return None
+
+        result = values, indices, inverse, counts = _empty_result(context, keys, distinct, parts)
+        self._sort(distinct).run(seen.slice(0, 0, distinct), values, None, ordering, scratch)
+        if any(parts):
+            launch("describe_tallies", 1, values, indices, counts, slots, distinct, bits, ordering)
+        if inverse is not None:
+            threads = self._programs.threads(keys.size // tuning.KEYS_PER_THREAD)
+            launch("look_up", threads, keys, inverse, slots, keys.size, bits, ordering)
+        return result
+
+    def _sort(self, distinct: int) -> RowSort:
+        return RowSort(self._programs, (1, distinct), self._dtype, values=True, order=False)
+
+
+class SortedUnique:
+    """Sorts the keys, and describes their runs."""
+
+    def __init__(self, programs: Programs, size: int, dtype: DType, parts: UniqueParts) -> None:
+        self._programs = programs
+        self._size = size
+        self._dtype = dtype
+        self._parts = parts
+        self._threads = programs.threads(size // tuning.KEYS_PER_THREAD)
+        self._needs_order = parts.indices or parts.inverse
+        self._sort = choose_sort(programs, (1, size), dtype, values=True, order=self._needs_order)
+
+    def scratch_bytes(self) -> int:
+        lent = ["spare_positions"] if self._parts.inverse else []
+        return (
+            scratch_bytes(self._size, self._dtype)
+            + scratch_bytes(self._size * self._needs_order, int64)
+            + 2 * scratch_bytes(self._threads, int64)
+            + self._sort.scratch_bytes(*lent)
+        )
+
+    def run(self, context: Context, keys: View, scratch: Scratch) -> UniqueResult:
+        launch = self._programs.get("unique.c", self._dtype).launch
+        threads, n, ordering = self._threads, self._size, key_ordering(self._dtype)
+        values = scratch.empty((n,), self._dtype)
+        order = scratch.empty((n,), int64) if self._needs_order else None
+        inverse = context.empty((n,), int64) if self._parts.inverse else None
+        # The inverse is written last, so until then it is the sort's to use.
+        self._sort.run(keys, values, order, ordering, scratch, spare_positions=inverse)
+
+        sizes, last_heads = scratch.empty((threads,), int64), scratch.empty((threads,), int64)
+        launch("count_runs", threads, values, sizes, last_heads, n, ordering)
+        distinct = int(context.read(sizes).sum())
+        result = _empty_result(context, keys, distinct, self._parts._replace(inverse=False))
+        result = result._replace(inverse=inverse)
+        launch("describe_runs", threads, values, order, sizes, last_heads, *result, n, ordering)
+        return result
+
+
+def _empty_result(context: Context, keys: View, distinct: int, parts: UniqueParts) -> UniqueResult:
+    return UniqueResult(
+        values=context.empty((distinct,), keys.dtype),
+        indices=context.empty((distinct,), int64) if parts.indices else None,
+        inverse=context.empty((keys.size,), int64) if parts.inverse else None,
+        counts=context.empty((distinct,), int64) if parts.counts else None,
+    )
