@@ -1,0 +1,1 @@
+"""Sorting, searching and finding distinct values, with kernels."""

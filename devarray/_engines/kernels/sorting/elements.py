@@ -1,0 +1,22 @@
+"""What `elements.h` needs to know of a dtype, which may be complex."""
+
+from devarray._core.dtypes import DType, real_dtype
+from devarray._engines.kernels.compiler import Compiler, Program
+from devarray._engines.kernels.sorting.keys import key_bits, key_ordering
+
+
+def element_program(
+    compiler: Compiler, path: str, dtype: DType, group_size: int, **defines: int
+) -> Program:
+    return compiler.program(
+        path,
+        group_size=group_size,
+        snippets=None,
+        KEY_BITS=key_bits(real_dtype(dtype)),
+        COMPLEX=dtype.kind == "c",
+        **defines,
+    )
+
+
+def element_ordering(dtype: DType, descending: bool = False) -> int:
+    return key_ordering(real_dtype(dtype), descending)

@@ -1,0 +1,64 @@
+"""The kernel engine's primitives that depend on the order of elements."""
+
+from devarray._core.context import Context
+from devarray._core.dtypes import DType
+from devarray._core.engine import UniqueParts, UniqueResult
+from devarray._core.scratch import Scratch
+from devarray._core.view import View
+from devarray._engines.kernels.compiler import Compiler
+from devarray._engines.kernels.sorting.complex_keys import ComplexSorter
+from devarray._engines.kernels.sorting.cpu import CpuShapeSorter
+from devarray._engines.kernels.sorting.elements import element_ordering, element_program
+from devarray._engines.kernels.sorting.gpu import GpuShapeSorter
+from devarray._engines.kernels.sorting.sorter import Sorter
+from devarray._engines.kernels.sorting.tiles import Tile, busy_groups, fit_tile, split_into_spans
+
+# Searches in flight for each work-item. A GPU hides most of its latency with other work-items.
+_SEARCH_LANES = {"cpu": 16, "gpu": 2}
+
+
+class KernelSorting:
+    """`Engine`'s `sort`, `unique` and `searchsorted`."""
+
+    def __init__(self, context: Context, compiler: Compiler) -> None:
+        self._compiler = compiler
+        limits = compiler.limits
+        # A radix sort in groups of one work-item would have digits of no bits.
+        in_groups = limits.shape == "gpu" and limits.max_group_size > 1
+        sorter_type = GpuShapeSorter if in_groups else CpuShapeSorter
+        self._real_sorter: Sorter = sorter_type(context, compiler)
+        self._complex_sorter = ComplexSorter(context, compiler, self._real_sorter)
+
+    def sort(
+        self,
+        keys: View,
+        values: View | None,
+        order: View | None,
+        descending: bool,
+        scratch: Scratch,
+    ) -> None:
+        self._sorter(keys.dtype).sort(keys, values, order, descending, scratch)
+
+    def sort_scratch_bytes(
+        self, shape: tuple[int, int], dtype: DType, values: bool, order: bool
+    ) -> int:
+        return self._sorter(dtype).sort_scratch_bytes(shape, dtype, values, order)
+
+    def unique(self, keys: View, parts: UniqueParts, scratch: Scratch) -> UniqueResult:
+        return self._sorter(keys.dtype).unique(keys, parts, scratch)
+
+    def unique_scratch_bytes(self, size: int, dtype: DType, parts: UniqueParts) -> int:
+        return self._sorter(dtype).unique_scratch_bytes(size, dtype, parts)
+
+    def searchsorted(self, out: View, haystack: View, needles: View, right: bool) -> None:
+        limits, dtype = self._compiler.limits, haystack.dtype
+        tile = Tile(fit_tile(limits).group_size, _SEARCH_LANES[limits.shape])
+        program = element_program(
+            self._compiler, "sorting/search.c", dtype, tile.group_size, LANES=tile.items
+        )
+        spans = split_into_spans(needles.size, tile, busy_groups(limits))
+        words = (haystack.size, needles.size, spans.length, element_ordering(dtype), right)
+        program.launch("search", spans.number, out, haystack, needles, *words)
+
+    def _sorter(self, dtype: DType) -> Sorter:
+        return self._complex_sorter if dtype.kind == "c" else self._real_sorter

@@ -1,0 +1,35 @@
+// Binary searches without branches. A work-item makes LANES of them in step, so that their loads
+// overlap: every search of one haystack takes the same number of halvings.
+
+#include "sorting/elements.h"
+
+DEVICE bool goes_after(rank_t needle, element_t straw, i64 ordering, bool right) {
+    rank_t rank = element_rank(straw, ordering);
+    return right ? !rank_precedes(needle, rank) : rank_precedes(rank, needle);
+}
+
+KERNEL void search(GLOBAL i64* out, GLOBAL const element_t* haystack,
+                   GLOBAL const element_t* needles, i64 length, i64 n, i64 span_length,
+                   i64 ordering, i64 right) {
+    i64 end = MIN((GROUP_ID + 1) * span_length, n);
+    for (i64 first = GROUP_ID * span_length + LOCAL_ID; first < end; first += LANES * GROUP_SIZE) {
+        rank_t ranks[LANES];
+        i64 places[LANES];
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) {
+            ranks[lane] = element_rank(needles[MIN(first + lane * GROUP_SIZE, end - 1)], ordering);
+            places[lane] = 0;
+        }
+        // The answer is among the `candidates` positions that begin at a lane's place.
+        for (i64 candidates = length + 1; candidates > 1; candidates -= candidates >> 1) {
+            i64 step = candidates >> 1;
+            GLOBAL const element_t* probes = haystack + step - 1;
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++)
+                places[lane] += step * goes_after(ranks[lane], probes[places[lane]], ordering, right);
+        }
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            if (first + lane * GROUP_SIZE < end) out[first + lane * GROUP_SIZE] = places[lane];
+    }
+}
