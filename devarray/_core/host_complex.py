@@ -8,11 +8,11 @@ import numpy as np
 from devarray._core.dtypes import HostArray
 
 
-def or_ufunc(function: Callable[..., None], ufunc: np.ufunc) -> Callable[..., Any]:
-    """Return a host function that calls `function` on complex numbers and `ufunc` on the rest."""
+def if_complex(function: Callable[..., None], otherwise: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a host function that calls `function` on complex numbers, `otherwise` on the rest."""
 
     def either(*arguments: Any, out: HostArray) -> Any:
-        return (function if out.dtype.kind == "c" else ufunc)(*arguments, out=out)
+        return (function if out.dtype.kind == "c" else otherwise)(*arguments, out=out)
 
     return either
 
@@ -24,6 +24,14 @@ def divide(x1: Any, x2: Any, out: HostArray) -> None:
     except FloatingPointError:
         scale1, scale2 = _moderating_scale(x1), _moderating_scale(x2)
         out[...] = _scaled(_scaled(x1, scale1) / _scaled(x2, scale2), scale2 / scale1)
+
+
+def power(x1: Any, x2: Any, out: HostArray) -> None:
+    """NumPy multiplies for small whole exponents, and an overflow on the way leaves a NaN."""
+    result = np.power(x1, x2)
+    if (failed := np.isnan(result) & (x1 != 0)).any():
+        result = np.where(failed, np.exp(x2 * np.log(x1)), result)
+    out[...] = result
 
 
 def sign(x: Any, out: HostArray) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from devarray._core import host_complex, host_math
 from devarray._core.dtypes import DType, bool_, real_dtype
-from devarray._core.host_complex import or_ufunc
+from devarray._core.host_complex import if_complex
 
 
 class Operation(NamedTuple):
@@ -76,7 +76,7 @@ _ARITHMETIC = {
         np.multiply, {"b": "a & b", "iu": "(U)a * (U)b", "f": "a * b", "c": "F(multiply)(a, b)"}
     ),
     "divide": Operation(
-        or_ufunc(host_complex.divide, np.divide),
+        if_complex(host_complex.divide, np.divide),
         {"f": "a / b", "c": "F(divide)(a, b)"},
         widens_to="float",
     ),
@@ -90,7 +90,10 @@ _ARITHMETIC = {
         np.remainder, {"iuf": "F(remainder)(a, b)"}, widens_to="int8", vector="F(remainder16)"
     ),
     "pow": Operation(
-        host_math.power, {"iufc": "F(pow)(a, b)"}, widens_to="int8", vector="F(pow16)"
+        if_complex(host_complex.power, host_math.power),
+        {"iufc": "F(pow)(a, b)"},
+        widens_to="int8",
+        vector="F(pow16)",
     ),
     "reciprocal": Operation(
         host_math.reciprocal,
@@ -109,7 +112,7 @@ _ARITHMETIC = {
         np.square, {"iu": "(U)a * (U)a", "f": "a * a", "c": "F(multiply)(a, a)"}, widens_to="int8"
     ),
     "sign": Operation(
-        or_ufunc(host_complex.sign, np.sign),
+        if_complex(host_complex.sign, np.sign),
         {"i": "(a > 0) - (a < 0)", "u": "a != 0", "fc": "F(sign)(a)"},
     ),
 }
@@ -118,9 +121,9 @@ _ELEMENTARY = {
     "sqrt": _elementary(np.sqrt, "sqrt"),
     "hypot": _real_binary(np.hypot, "hypot"),
     "exp": _elementary(np.exp, "exp"),
-    "expm1": _elementary(or_ufunc(host_complex.expm1, np.expm1), "expm1"),
+    "expm1": _elementary(if_complex(host_complex.expm1, np.expm1), "expm1"),
     "log": _elementary(np.log, "log"),
-    "log1p": _elementary(or_ufunc(host_complex.log1p, np.log1p), "log1p"),
+    "log1p": _elementary(if_complex(host_complex.log1p, np.log1p), "log1p"),
     "log2": _logarithm(np.log2, "log2"),
     "log10": _logarithm(np.log10, "log10"),
     "logaddexp": Operation(
@@ -128,14 +131,14 @@ _ELEMENTARY = {
     ),
     "sin": _elementary(np.sin, "sin", vector="F(sin16)"),
     "cos": _elementary(np.cos, "cos", vector="F(cos16)"),
-    "tan": _elementary(or_ufunc(host_complex.tan, np.tan), "tan", vector="F(tan16)"),
+    "tan": _elementary(if_complex(host_complex.tan, np.tan), "tan", vector="F(tan16)"),
     "asin": _elementary(np.arcsin, "asin"),
     "acos": _elementary(np.arccos, "acos"),
     "atan": _elementary(np.arctan, "atan"),
     "atan2": _real_binary(np.arctan2, "atan2"),
     "sinh": _elementary(np.sinh, "sinh"),
     "cosh": _elementary(np.cosh, "cosh"),
-    "tanh": _elementary(or_ufunc(host_complex.tanh, np.tanh), "tanh"),
+    "tanh": _elementary(if_complex(host_complex.tanh, np.tanh), "tanh"),
     "asinh": _elementary(np.arcsinh, "asinh"),
     "acosh": _elementary(np.arccosh, "acosh"),
     "atanh": _elementary(np.arctanh, "atanh"),

@@ -24,7 +24,7 @@ DEVICE V L(floor_divide)(V a, V b) {
 DEVICE V L(pow)(V a, V b) {
     if (ALL(b == 2)) return a * a;
     if (ALL(b == 0.5f && a > 0)) return sqrt(a);
-    return pow(a, b);
+    return b == 2 ? a * a : b == 0.5f && a > 0 ? sqrt(a) : pow(a, b);  // whatever its neighbours
 }
 
 DEVICE V L(logaddexp)(V a, V b) {

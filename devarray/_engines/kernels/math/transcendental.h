@@ -10,7 +10,7 @@ DEVICE R F(times)(R a, R b) {
 
 // (re cos a.im, im sin a.im) * boost. The boost is a factor kept apart lest re and im overflow.
 DEVICE T F(rotate)(T a, R re, R im, R boost) {
-    if (RF(isinf)(a.re) && !RF(isfinite)(a.im)) return F(make)(INFINITY, NAN);
+    if (a.re != 0 && !RF(isfinite)(a.im)) return F(make)(RF(isinf)(a.re) ? INFINITY : NAN, NAN);
     return F(make)(F(times)(re, cos(a.im)) * boost, F(times)(boost, F(times)(im, sin(a.im))));
 }
 
@@ -48,21 +48,25 @@ DEVICE T F(log1p)(T a) {
     return F(make)(re, atan2(shifted.im, shifted.re));
 }
 
+DEVICE T F(whole_power)(T a, int exponent) {
+    u32 size = exponent < 0 ? -exponent : exponent;
+    T power = a;
+    for (int bit = 30 - (int)clz(size); bit >= 0; bit--) {
+        power = F(multiply)(power, power);
+        if (size >> bit & 1) power = F(multiply)(power, a);
+    }
+    return exponent < 0 ? F(divide)(F(make)(1, 0), power) : power;
+}
+
 // Small whole exponents multiply, as in NumPy, so that 1j ** 2 is exactly -1.
 DEVICE T F(pow)(T a, T b) {
-    T one = F(make)(1, 0);
-    if (F(iszero)(b)) return one;
+    if (F(iszero)(b)) return F(make)(1, 0);
     if (F(iszero)(a)) return b.re > 0 ? F(make)(0, 0) : F(make)(NAN, NAN);
-    R size = RF(abs)(b.re);
-    if (b.im != 0 || !(size < 100) || size != (R)(int)size) {
-        return F(exp)(F(multiply)(b, F(log)(a)));
+    if (b.im == 0 && RF(abs)(b.re) < 100 && b.re == (R)(int)b.re) {
+        T power = F(whole_power)(a, (int)b.re);
+        if (!F(isnan)(power)) return power;  // else a product may have overflowed
     }
-    T power = a;
-    for (int bit = 30 - (int)clz((u32)size); bit >= 0; bit--) {
-        power = F(multiply)(power, power);
-        if ((int)size >> bit & 1) power = F(multiply)(power, a);
-    }
-    return b.re < 0 ? F(divide)(one, power) : power;
+    return F(exp)(F(multiply)(b, F(log)(a)));
 }
 
 // sinh a, or cosh a.
