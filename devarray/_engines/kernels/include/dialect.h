@@ -15,7 +15,8 @@ typedef long i64;
 typedef ulong u64;
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-#define DEVICE static inline
+// On PoCL 3.0, a SHARED array given to a function left out of line becomes one for all groups.
+#define DEVICE static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local   // qualifies a pointer into a group's memory
 #define SHARED __local  // declares an array in a group's memory, at the top of a kernel
