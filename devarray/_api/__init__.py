@@ -1,1 +1,23 @@
-"""The namespace's functions: check, promote, broadcast, call a primitive."""
+"""The namespace's functions: check, promote, broadcast, call a primitive.
+
+Modules are named for the standard's chapters; those with an underscore are their shared helpers.
+The names below are what `DeviceArray`'s methods call.
+"""
+
+from devarray._api._apply import binary, binary_in_place, unary
+from devarray._api.exchange import to_device, to_host
+from devarray._api.manipulation import matrix_transpose
+from devarray._api.subscript import get_item, set_item
+from devarray._api.utility import any
+
+__all__ = [
+    "any",
+    "binary",
+    "binary_in_place",
+    "get_item",
+    "matrix_transpose",
+    "set_item",
+    "to_device",
+    "to_host",
+    "unary",
+]

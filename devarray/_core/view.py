@@ -77,6 +77,13 @@ class Strided(ABC):
         shift = index * strides.pop(axis)
         return self.restride(tuple(shape), tuple(strides), shift)
 
+    def diagonal(self, offset: int) -> Self:
+        """Replace the last two axes with their diagonal, `offset` above the main one."""
+        corner = self.slice(self.ndim - 2, max(-offset, 0), None)
+        corner = corner.slice(self.ndim - 1, max(offset, 0), None)
+        shape, strides = corner.shape, corner.strides
+        return corner.restride((*shape[:-2], min(shape[-2:])), (*strides[:-2], sum(strides[-2:])))
+
 
 class Ramp(Strided):
     """An int64 operand that takes no memory: each element's value is its own offset."""

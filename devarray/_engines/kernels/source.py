@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 _ROOT = Path(__file__).parent
 _INCLUDE = re.compile(r'^ *#include "([^"]+)".*$', re.MULTILINE)
 _COMMENT = re.compile(r"//.*")
-_KERNEL = re.compile(r"\bKERNEL void (\w+)\(([^)]*)\)\s*\{")
+_KERNEL = re.compile(r"\bKERNEL void (\w+)\(([^{]*)\)\s*\{")
 _POINTER = re.compile(r"(GLOBAL (const )?\w+ ?\*) ?(?:__restrict )?(\w+)")
 _WORDS = re.compile(r"(?:const )?i64 (\w+)(?:\[(.+)\])?")
 

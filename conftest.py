@@ -1,0 +1,52 @@
+"""Fixtures and settings shared by `tests/` and `array_api_tests/`."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import configurations
+
+os.environ.setdefault("DEVARRAY_CACHE_DIR", str(Path(__file__).parent / ".pytest_cache/kernels"))
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--devices",
+        help="comma-separated configurations, or device names such as cuda:0, to run on "
+        f"(default: {','.join(configurations.EVERY)})",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    chosen = metafunc.config.getoption("--devices")
+    for fixture, usual in (("device", configurations.EVERY), ("main_device", configurations.MAIN)):
+        if fixture in metafunc.fixturenames and not _parametrizes(metafunc, fixture):
+            metafunc.parametrize(fixture, chosen.split(",") if chosen else usual, indirect=True)
+
+
+def _parametrizes(metafunc, fixture):
+    return any(mark.args[0] == fixture for mark in metafunc.definition.iter_markers("parametrize"))
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    """Each configuration in turn."""
+    return configurations.open_device(request.param)
+
+
+@pytest.fixture(scope="session")
+def main_device(request):
+    """Each engine once, for sweeps that compile too many kernels to run in every configuration."""
+    return configurations.open_device(request.param)

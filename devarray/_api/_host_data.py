@@ -1,0 +1,115 @@
+"""Taking in host data: checking it, then sharing or uploading it."""
+
+import sys
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from devarray._api._checks import device_dtype, nearest_dtype
+from devarray._array import DeviceArray, wrap
+from devarray._backends.cpu import host_allocation
+from devarray._core import host_math, layout
+from devarray._core.dtypes import DType, HostArray, uint8
+from devarray._core.view import View
+from devarray._engines.host.threads import quietly
+from devarray._runtime.device import CPU, Device
+from devarray._runtime.transfers import upload
+
+
+def leaf_types(function: str, data: object) -> set[type]:
+    """Return the types at the bottom of nested lists and tuples."""
+    level: Sequence[Any] = [data]
+    leaves: set[type] = set()
+    for _ in range(layout.MAX_DIMENSIONS + 1):
+        types = set(map(type, level))
+        nested = {t for t in types if issubclass(t, (list, tuple))}
+        leaves |= types - nested
+        if not nested:
+            return leaves
+        distinct = {id(item): item for item in level if type(item) in nested}
+        level = list(chain.from_iterable(distinct.values()))
+    raise ValueError(f"{function}: the data is nested more than {layout.MAX_DIMENSIONS} deep")
+
+
+def refuse_masked(function: str, types: set[type]) -> None:
+    masked = sys.modules.get("numpy.ma")  # nothing is masked unless it has been imported
+    if masked and any(issubclass(t, masked.MaskedArray) for t in types):
+        raise TypeError(
+            f"{function}: a masked array would lose its mask; pass its filled() or compressed() data"
+        )
+
+
+def to_numpy(
+    function: str, data: object, types: set[type], device: Device, dtype: DType | None
+) -> HostArray:
+    """Return host data as a NumPy array of `dtype`, or of its own dtype if `device` has that."""
+    refuse_masked(function, types)
+    is_python = all(t in (bool, int, float, complex) for t in types)
+    try:
+        host: HostArray = quietly(np.asarray, data, dtype if is_python else None)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise type(error)(f"{function}: {error}") from None
+    if is_python and dtype is None:
+        if int in types and types <= {int, bool} and host.dtype.kind not in "iu":
+            raise OverflowError(f"{function}: these integers fit no integer dtype; pass a dtype")
+        dtype = nearest_dtype(device, host.dtype) if host.dtype.kind in "fc" else None
+    if dtype is None or host.dtype.kind not in "biufc":
+        device_dtype(function, device, host.dtype)
+    if dtype is None or host.dtype.newbyteorder("=") == dtype:
+        return host
+    require_castable(function, host.dtype, dtype)
+    converted = np.empty(host.shape, dtype)
+    if host.size:
+        quietly(host_math.cast, host, converted)
+    return converted
+
+
+def require_castable(function: str, source: DType, target: DType) -> None:
+    if source.kind == "c" and target.kind not in "cb":
+        raise TypeError(
+            f"{function}: {source} to {target} would drop the imaginary part; take real() first"
+        )
+
+
+def uploaded(function: str, device: Device, host: HostArray) -> DeviceArray:
+    view = device._context.empty(host.shape, device_dtype(function, device, host.dtype))
+    upload(device, view, host)
+    return wrap(device, view)
+
+
+def shared(function: str, host: HostArray) -> DeviceArray | None:
+    """Return a `cpu` array over `host`'s own memory, or None if that memory is not fit for it."""
+    dtype = device_dtype(function, CPU, host.dtype)
+    if host.size == 0:
+        return wrap(CPU, CPU._context.empty(host.shape, dtype))
+    itemsize = dtype.itemsize
+    byte_strides = [s if n > 1 else 0 for n, s in zip(host.shape, host.strides, strict=True)]
+    if not (host.dtype.isnative and host.flags.aligned) or any(s % itemsize for s in byte_strides):
+        return None
+    if dtype.kind == "b" and host.view(uint8).max() > 1:
+        return None
+    strides = tuple(stride // itemsize for stride in byte_strides)
+    if host.flags.c_contiguous:
+        strides = layout.row_major_strides(host.shape)
+    low, high = layout.reach(host.shape, strides)
+    span = np.asarray(_Span(host, low * itemsize, (high - low + 1) * itemsize))
+    storage = CPU._context.borrow(host_allocation(span))
+    repeats = any(n > 1 and stride == 0 for n, stride in zip(host.shape, strides, strict=True))
+    view = View(storage, -low * itemsize, host.shape, strides, dtype)
+    return wrap(CPU, view, span.flags.writeable and not repeats)
+
+
+class _Span:
+    """The bytes from an array's lowest element to its highest."""
+
+    def __init__(self, owner: HostArray, start: int, nbytes: int) -> None:
+        self._owner = owner
+        address, read_only = owner.__array_interface__["data"]
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": "|u1",
+            "shape": (nbytes,),
+            "data": (address + start, read_only),
+        }

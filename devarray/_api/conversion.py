@@ -1,0 +1,100 @@
+"""`asarray` and `astype`."""
+
+from typing import Any
+
+import numpy as np
+
+from devarray._api import _host_data
+from devarray._api._checks import device_dtype
+from devarray._api._compute import compute
+from devarray._api._operands import as_array
+from devarray._api.exchange import to_device
+from devarray._api.joining import stack
+from devarray._array import DeviceArray
+from devarray._core.dtypes import DType
+from devarray._core.expression import cast
+from devarray._runtime.device import CPU, Device, DeviceLike
+from devarray._runtime.settings import device_or_default
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> DeviceArray:
+    """Return an array of `obj`: an array, a scalar, nested sequences or a buffer.
+
+    On `cpu` the result shares the memory of a NumPy array or buffer unless `copy` is true, and is
+    read-only if that memory is. Masked arrays are refused, as the mask would be lost.
+    """
+    if isinstance(obj, DeviceArray):
+        return _convert("asarray", obj, dtype, device, copy)
+    types = _host_data.leaf_types("asarray", obj)
+    if any(issubclass(t, DeviceArray) for t in types):
+        if copy is False:
+            raise ValueError("asarray: joining arrays needs a copy, but copy=False")
+        return _join(obj, dtype, _first_device(obj) if device is None else Device(device))
+    target = device_or_default(device)
+    if dtype is not None:
+        dtype = device_dtype("asarray", target, dtype)
+    host = _host_data.to_numpy("asarray", obj, types, target, dtype)
+    result = _host_data.shared("asarray", host) if target is CPU else None
+    if result is not None and not copy and (copy is None or _is_view_of(host, obj)):
+        return result
+    if copy is False:
+        raise ValueError(f"asarray: this {type(obj).__name__} cannot be on {target} without a copy")
+    return _host_data.uploaded("asarray", target, host)
+
+
+def _is_view_of(host: Any, obj: object) -> bool:
+    if isinstance(obj, (list, tuple, int, float, complex, np.generic)):
+        return False
+    return bool(host.size == 0 or np.may_share_memory(host, np.asarray(obj)))
+
+
+def _first_device(data: Any) -> Device | None:
+    if isinstance(data, (list, tuple)):
+        return next(filter(None, map(_first_device, data)), None)
+    return data._device if isinstance(data, DeviceArray) else None
+
+
+def _join(items: Any, dtype: DType | None, device: Device | None) -> DeviceArray:
+    return stack([asarray(item, dtype=dtype, device=device) for item in items])
+
+
+def astype(
+    x: DeviceArray, dtype: DType, /, *, copy: bool = True, device: DeviceLike | None = None
+) -> DeviceArray:
+    """Return `x` converted to `dtype`.
+
+    Floats become integers by truncation, saturating at the dtype's limits, and NaN becomes 0.
+    Integers wrap. Complex numbers convert only to complex or bool.
+    """
+    if dtype is None:
+        raise TypeError("astype: dtype is None; name the dtype to convert to")
+    return _convert("astype", as_array("astype", x), dtype, device, bool(copy) or None)
+
+
+def _convert(
+    function: str, x: DeviceArray, dtype: DType | None, device: DeviceLike | None, copy: bool | None
+) -> DeviceArray:
+    target = x._device if device is None else Device(device)
+    dtype = device_dtype(function, target, x.dtype if dtype is None else dtype)
+    _host_data.require_castable(function, x.dtype, dtype)
+    if target is x._device and dtype == x.dtype and not copy:
+        return x
+    if copy is False:
+        raise ValueError(
+            f"{function}: {x.dtype} on {x._device} cannot be {dtype} on {target} without a copy"
+        )
+    if target is not x._device:
+        # A target without float64 may be unable to hold the data until it is cast.
+        if not target._context.info.has_float64 and x.dtype != dtype:
+            x = _convert(function, x, dtype, None, None)
+        x = to_device(x, target)
+        if dtype == x.dtype:
+            return x
+    return compute(target, cast(x._view, dtype), x.shape)

@@ -1,0 +1,285 @@
+"""Functions that create arrays."""
+
+import cmath
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from devarray._api._checks import (
+    as_integer,
+    check_shape,
+    device_dtype,
+    nearest_dtype,
+    normalize_shape,
+    require_choice,
+    require_kind,
+)
+from devarray._api._compute import assign, compute, copied
+from devarray._api._host_data import require_castable
+from devarray._api._operands import SCALARS, as_array, as_arrays, as_scalar, promote
+from devarray._api.conversion import asarray
+from devarray._array import DeviceArray, wrap
+from devarray._core import dtypes
+from devarray._core.dtypes import DType
+from devarray._core.expression import Value, cast, term
+from devarray._core.layout import MAX_SIZE, Shape
+from devarray._core.view import Ramp
+from devarray._runtime.device import Device, DeviceLike
+from devarray._runtime.settings import device_or_default
+
+ShapeLike = int | tuple[int, ...]
+
+
+def empty(
+    shape: ShapeLike, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> DeviceArray:
+    """Return an array whose elements are not initialised."""
+    return _new("empty", shape, dtype, device_or_default(device))
+
+
+def empty_like(
+    x: DeviceArray, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> DeviceArray:
+    """Return an uninitialised array with the shape, and by default the dtype and device, of `x`."""
+    return _new_like("empty_like", x, dtype, device)
+
+
+def zeros(
+    shape: ShapeLike, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> DeviceArray:
+    """Return an array of zeros."""
+    return _fill("zeros", _new("zeros", shape, dtype, device_or_default(device)), 0)
+
+
+def zeros_like(
+    x: DeviceArray, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> DeviceArray:
+    """Return zeros with the shape, and by default the dtype and device, of `x`."""
+    return _fill("zeros_like", _new_like("zeros_like", x, dtype, device), 0)
+
+
+def ones(
+    shape: ShapeLike, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> DeviceArray:
+    """Return an array of ones."""
+    return _fill("ones", _new("ones", shape, dtype, device_or_default(device)), 1)
+
+
+def ones_like(
+    x: DeviceArray, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+) -> DeviceArray:
+    """Return ones with the shape, and by default the dtype and device, of `x`."""
+    return _fill("ones_like", _new_like("ones_like", x, dtype, device), 1)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: complex,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> DeviceArray:
+    """Return an array filled with a scalar, or with the value of a 0-d array."""
+    fill: Any = _check_fill("full", fill_value)
+    target = (
+        fill.device
+        if device is None and isinstance(fill, DeviceArray)
+        else device_or_default(device)
+    )
+    if dtype is None:
+        dtype = promote("full", target, fill)
+    return _fill("full", _new("full", shape, dtype, target), fill)
+
+
+def full_like(
+    x: DeviceArray,
+    /,
+    fill_value: complex,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> DeviceArray:
+    """Return `fill_value` with the shape, and by default the dtype and device, of `x`."""
+    fill = _check_fill("full_like", fill_value)
+    return _fill("full_like", _new_like("full_like", x, dtype, device), fill)
+
+
+def _new(function: str, shape: ShapeLike, dtype: DType | None, device: Device) -> DeviceArray:
+    dtype = device_dtype(function, device, dtype, dtypes.float64)
+    return wrap(device, device._context.empty(normalize_shape(function, shape, dtype), dtype))
+
+
+def _new_like(
+    function: str, x: DeviceArray, dtype: DType | None, device: DeviceLike | None
+) -> DeviceArray:
+    x = as_array(function, x)
+    target = x._device if device is None else Device(device)
+    return _new(function, x.shape, x.dtype if dtype is None else dtype, target)
+
+
+def _check_fill(function: str, fill: object) -> object:
+    if isinstance(fill, (DeviceArray, np.ndarray)) and fill.ndim == 0:
+        return fill if isinstance(fill, DeviceArray) else fill[()]
+    if not isinstance(fill, SCALARS):
+        raise TypeError(f"{function}: fill_value must be a scalar, not a {type(fill).__name__}")
+    return fill
+
+
+def _fill(function: str, out: DeviceArray, fill: object) -> DeviceArray:
+    if isinstance(fill, DeviceArray):
+        assign(out._device, out._view, asarray(fill, dtype=out.dtype, device=out._device)._view)
+    else:
+        assign(out._device, out._view, as_scalar(function, fill, out.dtype))
+    return out
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> DeviceArray:
+    """Return `start + i * step` for each `i` at which that comes before `stop`.
+
+    Floats are computed at the device's highest precision, then rounded to `dtype`.
+    """
+    target = _device_of(device, start, stop, step)
+    if stop is None:
+        start, stop = 0, start
+    first, end, step = (_number("arange", value, dtypes.REAL) for value in (start, stop, step))
+    if step == 0:
+        raise ZeroDivisionError("arange: step is 0")
+    is_integral = all(isinstance(value, int) for value in (first, end, step))
+    dtype = device_dtype("arange", target, dtype, dtypes.int64 if is_integral else dtypes.float64)
+    require_kind("arange", dtype, dtypes.NUMERIC, "the result")
+    steps = -((first - end) // step) if is_integral else (end - first) / step
+    if not steps <= MAX_SIZE:
+        raise ValueError(f"arange: cannot count from {first} to {end} in steps of {step}")
+    count = (
+        max(math.ceil(steps), 1)
+        if steps > 0 or (first != end and math.isinf(step) and (end > first) == (step > 0))
+        else 0
+    )
+    shape = check_shape("arange", (count,), dtype)
+    step = step if count > 1 else 0
+    last = first + max(count - 1, 0) * step
+    if is_integral and dtype.kind in "iu":
+        if count:
+            as_scalar("arange", first, dtype), as_scalar("arange", last, dtype)
+        # Modulo 2**64 every term is right, whatever the dtype's width and sign.
+        values = _line(shape, *(np.uint64(n % 2**64).view(np.int64) for n in (first, step)))
+    else:
+        wide = nearest_dtype(target, dtypes.float64)
+        values = _line(shape, as_scalar("arange", first, wide), as_scalar("arange", step, wide))
+    return compute(target, cast(values, dtype), shape)
+
+
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+    endpoint: bool = True,
+) -> DeviceArray:
+    """Return `num` evenly spaced values. The first is exactly `start`, and an endpoint `stop`."""
+    target = _device_of(device, start, stop)
+    first, last = (_number("linspace", value, dtypes.NUMERIC) for value in (start, stop))
+    wide = promote("linspace", target, dtypes.float64, first, last)
+    dtype = device_dtype("linspace", target, dtype, wide)
+    require_castable("linspace", wide, dtype)
+    shape = check_shape("linspace", (as_integer("linspace", "num", num),), dtype)
+    intervals = max(shape[0] - bool(endpoint), 1)
+
+    def scalar(value: complex) -> dtypes.Scalar:
+        return as_scalar("linspace", value, wide)
+
+    if cmath.isfinite(scalar(last - first).item()):
+        values: Value = _line(shape, scalar(first), scalar((last - first) / intervals))
+    else:  # the span overflows, but half of it does not
+        halves = _line(shape, scalar(first / 2), scalar((last / 2 - first / 2) / intervals))
+        values = term("add", halves, halves)
+    index = Ramp(shape)
+    at_end = term("equal", index, np.int64(shape[0] - 1 if endpoint else -1))
+    values = term("where", at_end, scalar(last), values)
+    values = term("where", term("equal", index, np.int64(0)), scalar(first), values)
+    if dtype.kind in "iu":
+        values = term("floor", values)
+    return compute(target, cast(values, dtype), shape)
+
+
+def _line(shape: Shape, first: dtypes.Scalar, step: dtypes.Scalar) -> Value:
+    return term("add", first, term("multiply", cast(Ramp(shape), step.dtype), step))
+
+
+def _number(function: str, value: Any, kinds: str) -> Any:
+    if isinstance(value, (DeviceArray, np.ndarray, np.generic)) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, (int, float, complex) if "c" in kinds else (int, float)):
+        raise TypeError(f"{function}: expected a number, not a {type(value).__name__}")
+    return value
+
+
+def _device_of(device: DeviceLike | None, *bounds: object) -> Device:
+    arrays = (bound._device for bound in bounds if isinstance(bound, DeviceArray))
+    return device_or_default(next(arrays, None) if device is None else device)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType | None = None,
+    device: DeviceLike | None = None,
+) -> DeviceArray:
+    """Return a matrix of zeros, with ones on the `k`th diagonal above the main one."""
+    shape = (n_rows, n_rows if n_cols is None else n_cols)
+    out = _fill("eye", _new("eye", shape, dtype, device_or_default(device)), 0)
+    assign(out._device, out._view.diagonal(as_integer("eye", "k", k)), out.dtype.type(1))
+    return out
+
+
+def tril(x: DeviceArray, /, *, k: int = 0) -> DeviceArray:
+    """Return each matrix of `x` with zeros above its `k`th diagonal."""
+    return _triangle("tril", x, k, 1)
+
+
+def triu(x: DeviceArray, /, *, k: int = 0) -> DeviceArray:
+    """Return each matrix of `x` with zeros below its `k`th diagonal."""
+    return _triangle("triu", x, k, -1)
+
+
+def _triangle(function: str, x: DeviceArray, k: int, sign: int) -> DeviceArray:
+    x = as_array(function, x)
+    if x.ndim < 2:
+        raise ValueError(f"{function}: x has shape {x.shape}, but needs at least 2 axes")
+    rows, columns = x.shape[-2:]
+    k = max(-rows, min(as_integer(function, "k", k), columns))
+    diagonals = Ramp((rows, columns), (-sign, sign))
+    is_kept = term("less_equal", diagonals, np.int64(sign * k))
+    return compute(x._device, term("where", is_kept, x._view, x.dtype.type(0)), x.shape)
+
+
+def meshgrid(*arrays: DeviceArray, indexing: Literal["xy", "ij"] = "xy") -> tuple[DeviceArray, ...]:
+    """Return a writable coordinate grid for each 1-D array. `"xy"` swaps the first two axes."""
+    require_choice("meshgrid", "indexing", indexing, ("xy", "ij"))
+    vectors = as_arrays("meshgrid", **{f"array {n}": array for n, array in enumerate(arrays)})
+    if any(vector.ndim > 1 for vector in vectors):
+        raise ValueError(f"meshgrid: shapes are {[v.shape for v in vectors]}, but must be 1-D")
+    axes = list(range(len(vectors)))
+    if indexing == "xy":
+        axes[:2] = axes[:2][::-1]
+    grids = []
+    for vector, axis in zip(vectors, axes, strict=True):
+        shape = check_shape("meshgrid", tuple(vectors[a].size for a in axes), vector.dtype)
+        along = vector._view.reshape((vector.size,) + (1,) * (len(shape) - axis - 1))
+        grids.append(wrap(vector._device, copied(vector._device, along.broadcast_to(shape))))
+    return tuple(grids)

@@ -1,0 +1,97 @@
+"""Functions about dtypes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from devarray._api._operands import SCALARS, promote
+from devarray._array import DeviceArray
+from devarray._core import dtypes
+from devarray._core.dtypes import DType
+
+_KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": dtypes.INTEGER,
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": dtypes.NUMERIC,
+}
+
+
+@dataclass(frozen=True)
+class FloatInfo:
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class IntegerInfo:
+    bits: int
+    max: int
+    min: int
+    dtype: DType
+
+
+def can_cast(from_: DType | DeviceArray, to: DType, /) -> bool:
+    """Return whether promoting `from_` with `to` gives `to`, on the device of an array."""
+    to = dtypes.as_dtype("can_cast", to)
+    device = from_._device if isinstance(from_, DeviceArray) else None
+    return promote("can_cast", device, _dtype_of("can_cast", from_), to) == to
+
+
+def finfo(type: DType | DeviceArray, /) -> FloatInfo:
+    """Return the limits of a floating dtype, or of a complex one's parts, as Python numbers."""
+    dtype = _dtype_of("finfo", type)
+    if dtype.kind not in dtypes.FLOATING:
+        raise ValueError(f"finfo: {dtype} is not a floating dtype; for integers use iinfo()")
+    info = np.finfo(dtype)
+    limits = (info.eps, info.max, info.min, info.smallest_normal)
+    eps, highest, lowest, smallest_normal = map(float, limits)
+    return FloatInfo(info.bits, eps, highest, lowest, smallest_normal, dtypes.real_dtype(dtype))
+
+
+def iinfo(type: DType | DeviceArray, /) -> IntegerInfo:
+    """Return the limits of an integer dtype, as Python integers."""
+    dtype = _dtype_of("iinfo", type)
+    if dtype.kind not in dtypes.INTEGER:
+        raise ValueError(f"iinfo: {dtype} is not an integer dtype; for floats use finfo()")
+    info = np.iinfo(dtype)
+    return IntegerInfo(info.bits, info.max, info.min, dtype)
+
+
+def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+    """Return whether `dtype` is of a kind, such as `"integral"`, or of any in a tuple."""
+    dtype = dtypes.as_dtype("isdtype", dtype)
+    matches = []
+    for one in kind if isinstance(kind, tuple) else (kind,):
+        if not isinstance(one, str):
+            matches.append(dtype == dtypes.as_dtype("isdtype", one))
+        elif one in _KINDS:
+            matches.append(dtype.kind in _KINDS[one])
+        else:
+            raise ValueError(f"isdtype: kind {one!r} is not one of {', '.join(map(repr, _KINDS))}")
+    return any(matches)
+
+
+def result_type(*arrays_and_dtypes: DeviceArray | complex | DType) -> DType:
+    """Return the dtype that the arguments promote to. Different kinds promote as in NumPy 2."""
+    if not arrays_and_dtypes:
+        raise ValueError("result_type: give at least one array or dtype")
+    arrays = (a for a in arrays_and_dtypes if isinstance(a, DeviceArray))
+    device = next((array._device for array in arrays), None)
+    operands = (
+        a if isinstance(a, SCALARS) else _dtype_of("result_type", a) for a in arrays_and_dtypes
+    )
+    return promote("result_type", device, *operands)
+
+
+def _dtype_of(function: str, value: Any) -> DType:
+    is_array = isinstance(value, (DeviceArray, np.ndarray, np.generic))
+    return dtypes.as_dtype(function, value.dtype if is_array else value)

@@ -1,0 +1,133 @@
+"""Functions that find or choose elements."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from devarray._api._apply import shape_of, value_of
+from devarray._api._checks import Axes, normalize_axes, normalize_axis, require_kind
+from devarray._api._compute import compute, contiguous, reduce, reshaped
+from devarray._api._operands import as_array, as_operands, promote
+from devarray._api.statistics import require_elements
+from devarray._array import DeviceArray, wrap
+from devarray._core import dtypes, layout
+from devarray._core.expression import Value, cast, term
+from devarray._core.view import View
+from devarray._runtime.device import Device
+
+
+def argmax(x: DeviceArray, /, *, axis: int | None = None, keepdims: bool = False) -> DeviceArray:
+    """Return the index of the first largest element, or of the first NaN."""
+    return _arg_extreme("argmax", x, axis, keepdims)
+
+
+def argmin(x: DeviceArray, /, *, axis: int | None = None, keepdims: bool = False) -> DeviceArray:
+    """Return the index of the first smallest element, or of the first NaN."""
+    return _arg_extreme("argmin", x, axis, keepdims)
+
+
+def _arg_extreme(
+    function: Literal["argmin", "argmax"], x: DeviceArray, axis: int | None, keepdims: bool
+) -> DeviceArray:
+    x = as_array(function, x)
+    if axis is not None:
+        axes = (normalize_axis(function, axis, x.ndim),)
+        require_elements(function, x.shape, axes)
+        return reduce(x._device, function, x._view, x.shape, axes, keepdims)
+    require_elements(function, x.shape, tuple(range(x.ndim)))
+    flat = reshaped(x._device, x._view, (x.size,))
+    index = reduce(x._device, function, flat, flat.shape, (0,))
+    return index._derive(index._view.reshape((1,) * x.ndim)) if keepdims else index
+
+
+def count_nonzero(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> DeviceArray:
+    """Return how many elements are not zero. NaN is not zero."""
+    x = as_array("count_nonzero", x)
+    axes = normalize_axes("count_nonzero", axis, x.ndim)
+    ones = cast(cast(x._view, dtypes.bool_), dtypes.int64)
+    return reduce(x._device, "sum", ones, x.shape, axes, keepdims)
+
+
+def nonzero(x: DeviceArray, /) -> tuple[DeviceArray, ...]:
+    """Return, for each axis, the indices of the elements that are not zero, in row-major order."""
+    x = as_array("nonzero", x)
+    if x.ndim == 0:
+        raise ValueError("nonzero: x is 0-d; reshape it to have an axis")
+    return tuple(wrap(x._device, index) for index in nonzero_indices(x._device, x._view))
+
+
+def nonzero_indices(device: Device, view: View) -> list[View]:
+    positions = compacted(device, view, None)
+    if view.ndim == 1:
+        return [positions]
+    indices = []
+    for extent, stride in zip(view.shape, layout.row_major_strides(view.shape), strict=True):
+        index: Value = positions
+        if stride > 1:
+            index = term("floor_divide", index, np.int64(stride))
+        if indices:
+            index = term("remainder", index, np.int64(extent))
+        indices.append(compute(device, index, positions.shape)._view)
+    return indices
+
+
+def compacted(device: Device, mask: View, source: View | None) -> View:
+    """Return the elements of `source`, or their flat positions, where `mask` is not zero."""
+    if mask.size == 0:
+        return device._context.empty((0,), dtypes.int64 if source is None else source.dtype)
+    flat = (mask.size,)
+    flags = contiguous(device, mask, dtypes.bool_).reshape(flat)
+    return device._engine.compact(flags, source and contiguous(device, source).reshape(flat))
+
+
+def where(
+    condition: DeviceArray, x1: DeviceArray | complex, x2: DeviceArray | complex, /
+) -> DeviceArray:
+    """Return `x1` where `condition` is true and `x2` elsewhere, in their promoted dtype."""
+    device, operands = as_operands("where", condition=condition, x1=x1, x2=x2)
+    shape = shape_of("where", operands)
+    dtype = promote("where", device, *operands[1:])
+    choices = [value_of("where", operand, dtype) for operand in operands[1:]]
+    chosen = term("where", value_of("where", operands[0], dtypes.bool_), *choices)
+    return compute(device, chosen, shape)
+
+
+def clip(
+    x: DeviceArray,
+    /,
+    min: DeviceArray | float | None = None,
+    max: DeviceArray | float | None = None,
+) -> DeviceArray:
+    """Limit `x` to a range, keeping its dtype. NaN in any argument gives NaN.
+
+    A bound that lies beyond an integer dtype acts as that dtype's limit. Where `min` exceeds
+    `max`, the result is `max`.
+    """
+    bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
+    device, (x, *limits) = as_operands("clip", x=x, **bounds)
+    x = as_array("clip", x, device)
+    require_kind("clip", x.dtype, dtypes.ORDERED)
+    shape = shape_of("clip", [x, *limits])
+    clipped = value_of("clip", x, x.dtype)
+    for name, limit in zip(bounds, limits, strict=True):
+        bound = _bound(device, limit, x.dtype)
+        clipped = term("maximum" if name == "min" else "minimum", clipped, bound)
+    return compute(device, clipped, shape)
+
+
+def _bound(device: Device, bound: Any, dtype: dtypes.DType) -> Value:
+    if isinstance(bound, np.generic):
+        bound = bound.item()
+    own = promote("clip", device, bound)
+    require_kind("clip", own, dtypes.ORDERED, "a bound")
+    if dtype.kind not in "iu" or own.kind not in "iu":
+        return value_of("clip", bound, dtype)
+    wanted = np.iinfo(dtype)
+    if not isinstance(bound, DeviceArray):
+        return value_of("clip", sorted((wanted.min, bound, wanted.max))[1], dtype)
+    value, held = value_of("clip", bound, own), np.iinfo(own)
+    if held.min < wanted.min:
+        value = term("maximum", value, own.type(wanted.min))
+    if held.max > wanted.max:
+        value = term("minimum", value, own.type(wanted.max))
+    return cast(value, dtype)

@@ -1,0 +1,196 @@
+"""Reductions and cumulative functions."""
+
+import builtins
+from math import prod as product
+from typing import Literal
+
+from devarray._api._checks import (
+    Axes,
+    device_dtype,
+    nearest_dtype,
+    normalize_axes,
+    normalize_axis,
+)
+from devarray._api._compute import assign, new_view, reduce
+from devarray._api._host_data import require_castable
+from devarray._api._operands import as_array, as_scalar
+from devarray._array import DeviceArray, wrap
+from devarray._core import dtypes
+from devarray._core.dtypes import DType
+from devarray._core.engine import Accumulation
+from devarray._core.expression import Value, cast, term
+from devarray._core.layout import Shape
+from devarray._core.scratch import Scratch
+
+
+def sum(
+    x: DeviceArray, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> DeviceArray:
+    """Return sums. Bools and integers widen to 64 bits; floats are summed pairwise or better."""
+    return _accumulate("sum", x, axis, dtype, keepdims)
+
+
+def prod(
+    x: DeviceArray, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> DeviceArray:
+    """Return products. Bools and integers widen to 64 bits."""
+    return _accumulate("prod", x, axis, dtype, keepdims)
+
+
+def _accumulate(
+    function: Accumulation, x: DeviceArray, axis: Axes, dtype: DType | None, keepdims: bool
+) -> DeviceArray:
+    x = as_array(function, x)
+    axes = normalize_axes(function, axis, x.ndim)
+    terms = cast(x._view, accumulator_dtype(function, x, dtype))
+    return reduce(x._device, function, terms, x.shape, axes, keepdims)
+
+
+def accumulator_dtype(function: str, x: DeviceArray, dtype: DType | None) -> DType:
+    default = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}.get(x.dtype.kind, x.dtype)
+    dtype = device_dtype(function, x._device, dtype, default)
+    require_castable(function, x.dtype, dtype)
+    return dtype
+
+
+def max(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> DeviceArray:
+    """Return the largest elements, or NaN where there is one."""
+    return _extreme("max", x, axis, keepdims)
+
+
+def min(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> DeviceArray:
+    """Return the smallest elements, or NaN where there is one."""
+    return _extreme("min", x, axis, keepdims)
+
+
+def _extreme(
+    function: Literal["min", "max"], x: DeviceArray, axis: Axes, keepdims: bool
+) -> DeviceArray:
+    x = as_array(function, x)
+    axes = normalize_axes(function, axis, x.ndim)
+    require_elements(function, x.shape, axes)
+    return reduce(x._device, function, x._view, x.shape, axes, keepdims)
+
+
+def require_elements(function: str, shape: Shape, axes: tuple[int, ...]) -> None:
+    if any(shape[axis] == 0 for axis in axes):
+        raise ValueError(f"{function}: an array of shape {shape} has no elements to choose from")
+
+
+def mean(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> DeviceArray:
+    """Return means, in the default floating dtype for bools and integers. Of nothing, NaN."""
+    x = as_array("mean", x)
+    axes = normalize_axes("mean", axis, x.ndim)
+    return _average(x, _as_floating(x), axes, keepdims)
+
+
+def var(
+    x: DeviceArray, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+) -> DeviceArray:
+    """Return variances, found in two passes. NaN unless the count exceeds `correction`."""
+    return _variance("var", x, axis, correction, keepdims)
+
+
+def std(
+    x: DeviceArray, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+) -> DeviceArray:
+    """Return standard deviations, the square roots of `var`."""
+    variance = _variance("std", x, axis, correction, keepdims)
+    assign(variance._device, variance._view, term("sqrt", variance._view))
+    return variance
+
+
+def _variance(
+    function: str, x: DeviceArray, axis: Axes, correction: float, keepdims: bool
+) -> DeviceArray:
+    x = as_array(function, x)
+    axes = normalize_axes(function, axis, x.ndim)
+    values = _as_floating(x)
+    deviation = term("subtract", values, _average(x, values, axes, keepdims=True)._view)
+    return _average(x, squared_magnitude(deviation), axes, keepdims, float(correction))
+
+
+def squared_magnitude(value: Value) -> Value:
+    if value.dtype.kind != "c":
+        return term("square", value)
+    return term("add", term("square", term("real", value)), term("square", term("imag", value)))
+
+
+def _as_floating(x: DeviceArray) -> Value:
+    if x.dtype.kind in dtypes.FLOATING:
+        return x._view
+    return cast(x._view, nearest_dtype(x._device, dtypes.float64))
+
+
+def _average(
+    x: DeviceArray, values: Value, axes: tuple[int, ...], keepdims: bool, correction: float = 0
+) -> DeviceArray:
+    total = reduce(x._device, "sum", values, x.shape, axes, keepdims)
+    count = product(x.shape[axis] for axis in axes) - correction
+    # Each part by itself, so that a NaN in one of a complex number's does not spoil the other.
+    view = total._view
+    parts = [view.component(0), view.component(1)] if view.dtype.kind == "c" else [view]
+    for part in parts:
+        divisor = as_scalar("mean", count if count > 0 else float("nan"), part.dtype)
+        assign(x._device, part, term("divide", part, divisor))
+    return total
+
+
+def cumulative_sum(
+    x: DeviceArray,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DType | None = None,
+    include_initial: bool = False,
+) -> DeviceArray:
+    """Return running sums along `axis`, which only a 1-D array may omit. Dtypes widen as in `sum`."""
+    return _cumulative("cumulative_sum", "sum", x, axis, dtype, include_initial)
+
+
+def cumulative_prod(
+    x: DeviceArray,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DType | None = None,
+    include_initial: bool = False,
+) -> DeviceArray:
+    """Return running products along `axis`, which only a 1-D array may omit."""
+    return _cumulative("cumulative_prod", "prod", x, axis, dtype, include_initial)
+
+
+def _cumulative(
+    function: str,
+    accumulation: Accumulation,
+    x: DeviceArray,
+    axis: int | None,
+    dtype: DType | None,
+    include_initial: bool,
+) -> DeviceArray:
+    x = as_array(function, x)
+    device, dtype = x._device, accumulator_dtype(function, x, dtype)
+    shape = x.shape or (1,)
+    axis = scan_axis(function, shape, axis)
+    outer, length, inner = lines = scan_shape(shape, axis)
+    extra = int(bool(include_initial))
+    out = new_view(function, device, (*shape[:axis], length + extra, *shape[axis + 1 :]), dtype)
+    assign(device, out.slice(axis, 0, extra), dtype.type(accumulation == "prod"))
+    if x.size:
+        running = out.reshape((outer, length + extra, inner)).slice(1, extra, None)
+        source = x._view.try_reshape(lines)
+        if source is None:  # gather the elements where their results will be
+            assign(device, out.slice(axis, extra, None), x._view)
+            source = running
+        device._engine.scan(accumulation, running, source, Scratch(device._context))
+    return wrap(device, out)
+
+
+def scan_axis(function: str, shape: Shape, axis: int | None) -> int:
+    if axis is None and len(shape) > 1:
+        raise ValueError(f"{function}: x has shape {shape}, so axis must be given")
+    return normalize_axis(function, 0 if axis is None else axis, builtins.max(len(shape), 1))
+
+
+def scan_shape(shape: Shape, axis: int) -> tuple[int, int, int]:
+    return product(shape[:axis]), product(shape[axis : axis + 1]), product(shape[axis + 1 :])

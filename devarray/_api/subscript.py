@@ -1,0 +1,201 @@
+"""`x[key]` and `x[key] = value`, with NumPy's rules for basic and advanced indices."""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from devarray._api._checks import broadcast_shape, require_broadcast, require_writable
+from devarray._api._compute import apart_from, assign, compute, new_view
+from devarray._api._host_data import require_castable
+from devarray._api._indices import Index, check_bounds, index_array, out_of_range
+from devarray._api._operands import SCALARS, as_arrays, as_scalar
+from devarray._api.conversion import asarray
+from devarray._api.searching import compacted, nonzero_indices
+from devarray._array import DeviceArray, wrap
+from devarray._core import dtypes
+from devarray._core.dtypes import HostArray
+from devarray._core.expression import cast, term
+from devarray._core.layout import MAX_DIMENSIONS, Shape
+from devarray._core.view import View
+
+_GET, _SET = "__getitem__", "__setitem__"
+
+
+class _ArrayKey(NamedTuple):
+    view: View
+    host: HostArray | None
+
+
+class _Selection(NamedTuple):
+    """A view after the basic indices, and the index arrays for its axes from `axis` on."""
+
+    view: View
+    axis: int = 0
+    indices: tuple[View, ...] = ()
+
+    @property
+    def shape(self) -> Shape:
+        own = self.view.shape
+        return (*own[: self.axis], *self.indices[0].shape, *own[self.axis + len(self.indices) :])
+
+
+def get_item(x: DeviceArray, key: Any) -> DeviceArray:
+    device = x._device
+    items = _parse(_GET, x, key)
+    if mask := _whole_mask(x, items):
+        return wrap(device, compacted(device, mask, x._view))
+    selection = _select(_GET, x, items)
+    if not selection.indices:
+        return x._derive(selection.view)
+    out = new_view(_GET, device, selection.shape, x.dtype)
+    if out.size:
+        device._engine.gather(out, *selection)
+    return wrap(device, out)
+
+
+def set_item(x: DeviceArray, key: Any, value: Any) -> None:
+    require_writable(_SET, x)
+    device = x._device
+    items = _parse(_SET, x, key)
+    source = _source(x, value)
+    if (mask := _whole_mask(x, items)) and source.ndim == 0:
+        assign(device, x._view, term("where", mask, cast(source, x.dtype), x._view))
+        return
+    selection = _select(_SET, x, items)
+    target, axis, indices = selection
+    shape = selection.shape if indices else target.shape
+    while isinstance(source, View) and source.ndim > len(shape) and source.shape[0] == 1:
+        source = source.select(0, 0)
+    require_broadcast(_SET, source.shape, shape)
+    if not indices:
+        assign(device, target, source)
+    elif 0 not in shape:
+        if not isinstance(source, View) or source.dtype != x.dtype:
+            source = compute(device, cast(source, x.dtype), source.shape)._view
+        values = apart_from(device, source, target).broadcast_to(shape)
+        device._engine.scatter(
+            target, values, axis, [apart_from(device, i, target) for i in indices]
+        )
+
+
+def _source(x: DeviceArray, value: Any) -> View | dtypes.Scalar:
+    if isinstance(value, SCALARS):
+        return as_scalar(_SET, value, x.dtype)
+    if isinstance(value, (list, tuple, range)):
+        return asarray(value, dtype=x.dtype, device=x._device)._view
+    _, array = as_arrays(_SET, x=x, value=value)
+    require_castable(_SET, array.dtype, x.dtype)
+    return array._view
+
+
+def _parse(function: str, x: DeviceArray, key: Any) -> list[Any]:
+    """Return the key's items as ints, slices, None, Ellipsis and `_ArrayKey`s."""
+    items: list[Any] = []
+    for item in key if isinstance(key, tuple) else (key,):
+        if item is None or item is ... or type(item) in (int, slice):
+            items.append(item)
+        elif hasattr(item, "__index__") and not isinstance(
+            item, (bool, np.bool, DeviceArray, np.ndarray)
+        ):
+            items.append(operator.index(item))
+        else:
+            items.append(_ArrayKey(*index_array(function, x, item)))
+    return items
+
+
+def _whole_mask(x: DeviceArray, items: list[Any]) -> View | None:
+    if len(items) == 1 and isinstance(items[0], _ArrayKey):
+        mask = items[0].view
+        if mask.dtype.kind == "b" and mask.shape == x.shape:
+            return mask
+    return None
+
+
+def _axes_taken(item: Any) -> int:
+    if isinstance(item, _ArrayKey):
+        return item.view.ndim if item.view.dtype.kind == "b" else 1
+    return 0 if item is None or item is ... else 1
+
+
+def _select(function: str, x: DeviceArray, items: list[Any]) -> _Selection:
+    view = x._view
+    spare = view.ndim - sum(map(_axes_taken, items))
+    if spare < 0:
+        raise IndexError(
+            f"{function}: {view.ndim - spare} indices are too many for {view.ndim} axes"
+        )
+    if sum(item is ... for item in items) > 1:
+        raise IndexError(f"{function}: an index may hold only one ellipsis")
+
+    axis = given_axis = 0  # the next axis of `view`, and the same axis of `x`
+    indexed: dict[int, Index] = {}
+    advanced: list[tuple[int, int]] = []  # of each integer or array: its place in the key, its axis
+    for place, item in enumerate(items):
+        if item is ...:
+            axis, given_axis = axis + spare, given_axis + spare
+            continue
+        if item is None:
+            view = _with_new_axis(view, axis)
+            axis += 1
+        elif isinstance(item, slice):
+            view = _sliced(function, view, axis, item)
+            axis += 1
+        elif isinstance(item, int):
+            if not -view.shape[axis] <= item < view.shape[axis]:
+                raise out_of_range(function, item, given_axis, view.shape[axis])
+            advanced.append((place, axis))
+            view = view.select(axis, item % view.shape[axis])
+        else:
+            advanced.append((place, axis))
+            if _axes_taken(item) == 0:  # a lone bool indexes a new axis
+                view = _with_new_axis(view, axis)
+                item = item._replace(view=item.view.reshape((1,)))
+            for index in _integer_indices(function, x, item, view.shape[axis:], given_axis):
+                indexed[axis] = index
+                axis += 1
+        given_axis += _axes_taken(items[place])
+    if view.ndim > MAX_DIMENSIONS:
+        raise IndexError(f"{function}: {view.ndim} dimensions are over the limit, {MAX_DIMENSIONS}")
+    if not indexed:
+        return _Selection(view)
+
+    try:
+        shape = broadcast_shape(function, *(index.view.shape for index in indexed.values()))
+    except ValueError as error:
+        raise IndexError(f"{error}, as index arrays must") from None
+    if 0 not in shape:
+        check_bounds(function, x._device, list(indexed.values()))
+    # The indices' shape stands where they stood if they are neighbours in the key, and else first.
+    (first_place, first_axis), (last_place, _) = advanced[0], advanced[-1]
+    start = first_axis if last_place - first_place < len(advanced) else 0
+    others = [other for other in range(view.ndim) if other not in indexed]
+    view = view.permute([*others[:start], *indexed, *others[start:]])
+    return _Selection(view, start, tuple(i.view.broadcast_to(shape) for i in indexed.values()))
+
+
+def _integer_indices(
+    function: str, x: DeviceArray, item: _ArrayKey, extents: Shape, given_axis: int
+) -> list[Index]:
+    view = item.view
+    if view.dtype.kind != "b":
+        return [Index(view, given_axis, extents[0], item.host)]
+    extents = extents[: view.ndim]
+    if any(own not in (0, extent) for own, extent in zip(view.shape, extents, strict=True)):
+        raise IndexError(
+            f"{function}: a mask of shape {view.shape} does not match the lengths {extents} "
+            f"from axis {given_axis}"
+        )
+    return [Index(i, given_axis, 0, trusted=True) for i in nonzero_indices(x._device, view)]
+
+
+def _with_new_axis(view: View, axis: int) -> View:
+    shape, strides = view.shape, view.strides
+    return view.restride((*shape[:axis], 1, *shape[axis:]), (*strides[:axis], 0, *strides[axis:]))
+
+
+def _sliced(function: str, view: View, axis: int, item: slice) -> View:
+    try:
+        return view.slice(axis, item.start, item.stop, 1 if item.step is None else item.step)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{function}: {error}") from None

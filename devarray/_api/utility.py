@@ -1,0 +1,62 @@
+"""`all`, `any` and `diff`."""
+
+from devarray._api._apply import binary
+from devarray._api._checks import Axes, as_integer, normalize_axes, normalize_axis
+from devarray._api._compute import compute, reduce
+from devarray._api._operands import as_array, as_operands, as_scalar, promote
+from devarray._api.joining import concat
+from devarray._array import DeviceArray
+from devarray._core import dtypes
+from devarray._core.expression import cast
+
+
+def all(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> DeviceArray:
+    """Return whether no element is zero, which is true of no elements."""
+    x = as_array("all", x)
+    axes = normalize_axes("all", axis, x.ndim)
+    return reduce(x._device, "prod", cast(x._view, dtypes.bool_), x.shape, axes, keepdims)
+
+
+def any(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> DeviceArray:
+    """Return whether some element is not zero."""
+    x = as_array("any", x)
+    axes = normalize_axes("any", axis, x.ndim)
+    return reduce(x._device, "sum", cast(x._view, dtypes.bool_), x.shape, axes, keepdims)
+
+
+def diff(
+    x: DeviceArray,
+    /,
+    *,
+    axis: int = -1,
+    n: int = 1,
+    prepend: DeviceArray | None = None,
+    append: DeviceArray | None = None,
+) -> DeviceArray:
+    """Return `n`th differences along `axis`; of bools, whether neighbours differ.
+
+    `prepend` and `append` are joined to `x` first, and may be scalars.
+    """
+    given = {k: v for k, v in (("prepend", prepend), ("x", x), ("append", append)) if v is not None}
+    device, pieces = as_operands("diff", **given)
+    x = as_array("diff", x, device)
+    if x.ndim == 0:
+        raise ValueError("diff: x is 0-d, but needs an axis")
+    axis, n = normalize_axis("diff", axis, x.ndim), as_integer("diff", "n", n)
+    if n < 0:
+        raise ValueError(f"diff: n is {n}, but must not be negative")
+    if len(pieces) > 1:
+        dtype = promote("diff", device, *pieces)
+        edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        for number, piece in enumerate(pieces):
+            if not isinstance(piece, DeviceArray):
+                pieces[number] = compute(device, as_scalar("diff", piece, dtype), edge)
+            elif piece.ndim == 0:
+                pieces[number] = compute(device, piece._view, edge)
+        x = concat(pieces, axis=axis)
+    elif n == 0 or x.shape[axis] == 0:
+        return compute(device, x._view, x.shape)
+    for _ in range(min(n, x.shape[axis])):
+        later, earlier = (x._derive(x._view.slice(axis, *ends)) for ends in ((1, None), (0, -1)))
+        x = binary("not_equal" if x.dtype.kind == "b" else "subtract", later, earlier)
+    return x

@@ -1,0 +1,250 @@
+"""`DeviceArray`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+# The one import that points up: an array's operators are the namespace's functions. `_api` is
+# still loading when this runs, so its names are looked up only inside methods.
+from devarray import _api
+from devarray._array.display import array_repr, format_values
+from devarray._core.dtypes import DType, HostArray
+from devarray._core.view import View
+from devarray._runtime.device import CPU, Device, DeviceLike
+from devarray._runtime.settings import implicit_transfers_allowed
+from devarray._runtime.streams import Stream
+from devarray._runtime.transfers import download
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+
+ArrayOrScalar: TypeAlias = "DeviceArray | complex | np.generic | HostArray"
+_Operator: TypeAlias = "Callable[[DeviceArray, ArrayOrScalar], DeviceArray]"
+
+
+def _operator(function: str, reflected: bool = False) -> _Operator:
+    def method(self: DeviceArray, other: ArrayOrScalar, /) -> DeviceArray:
+        if not isinstance(other, _OPERANDS):
+            return NotImplemented
+        return (
+            _api.binary(function, other, self) if reflected else _api.binary(function, self, other)
+        )
+
+    return method
+
+
+def _arithmetic(function: str) -> tuple[_Operator, _Operator, _Operator]:
+    """Return an operator's plain, reflected and in-place methods."""
+
+    def in_place(self: DeviceArray, other: ArrayOrScalar, /) -> DeviceArray:
+        if not isinstance(other, _OPERANDS):
+            return NotImplemented
+        return _api.binary_in_place(function, self, other)
+
+    return _operator(function), _operator(function, reflected=True), in_place
+
+
+class DeviceArray:
+    """An N-dimensional array on one device. Create one with `asarray`, `to_device` and the like.
+
+    Basic indexing, and functions that only rearrange, give views that share its memory.
+    """
+
+    __slots__ = ("_device", "_view", "_writable", "__weakref__")
+    _device: Device
+    _view: View
+    _writable: bool
+
+    __array_ufunc__: Any = None  # so that NumPy's operators defer to ours
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError("DeviceArray cannot be called; use asarray() or to_device()")
+
+    @property
+    def dtype(self) -> DType:
+        """The elements' type, a `numpy.dtype`."""
+        return self._view.dtype
+
+    @property
+    def device(self) -> Device:
+        """Where the elements live."""
+        return self._device
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._view.shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._view.size
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that a contiguous copy would take."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def T(self) -> DeviceArray:
+        """A transposed view of a 2-D array."""
+        if self.ndim != 2:
+            raise ValueError(f"T: the array has {self.ndim} axes, not 2; use mT or permute_dims()")
+        return self.mT
+
+    @property
+    def mT(self) -> DeviceArray:
+        """A view with the last two axes swapped."""
+        return _api.matrix_transpose(self)
+
+    def to_device(self, device: DeviceLike, /, *, stream: Stream | None = None) -> DeviceArray:
+        """Return a copy on `device`, or this array if it is there already."""
+        return _api.to_device(self, Device(device), stream=stream)
+
+    def to_host(self, *, out: HostArray | None = None, stream: Stream | None = None) -> HostArray:
+        """Return a NumPy copy, in `out` if given."""
+        return _api.to_host(self, out=out, stream=stream)
+
+    def item(self) -> Any:
+        """Return the only element as a Python scalar."""
+        if self.size != 1:
+            raise ValueError(f"item: the array has {self.size} elements, not 1")
+        return download(self._device, self._view).item()
+
+    def tolist(self) -> Any:
+        """Return the elements as nested lists of Python scalars."""
+        return download(self._device, self._view).tolist()
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(f"api_version {api_version!r} is not one of {', '.join(API_VERSIONS)}")
+        return sys.modules["devarray"]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
+        if self._device is CPU:
+            shared = self._device._context.export(self._view)
+            shared.flags.writeable &= self._writable
+            return np.array(shared, dtype, copy=copy)
+        if not implicit_transfers_allowed():
+            raise TypeError(
+                f"an array on {self._device} does not become a NumPy array implicitly; "
+                "call to_host(), or use `with allow_implicit_transfers():`"
+            )
+        if copy is False:
+            raise ValueError(
+                f"an array on {self._device} cannot become a NumPy array without a copy"
+            )
+        return np.asarray(download(self._device, self._view), dtype)
+
+    def __repr__(self) -> str:
+        return array_repr(self._device, self._view)
+
+    def __str__(self) -> str:
+        if self._view.storage.block is None:
+            return repr(self)
+        return format_values(self._device, self._view)
+
+    def __format__(self, specification: str, /) -> str:
+        return format(self._scalar("format"), specification) if specification else str(self)
+
+    def __bool__(self, /) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth of an array of {self.size} elements is ambiguous; use any() or all()"
+            )
+        return bool(self.item())
+
+    def __int__(self, /) -> int:
+        return int(self._scalar("int"))
+
+    def __float__(self, /) -> float:
+        return float(self._scalar("float"))
+
+    def __complex__(self, /) -> complex:
+        return complex(self._scalar("complex"))
+
+    def __index__(self, /) -> int:
+        if self.dtype.kind not in "iu":
+            raise TypeError(f"an array of {self.dtype} is not an index; it must hold an integer")
+        return int(self._scalar("index"))
+
+    def _scalar(self, function: str) -> Any:
+        if self.shape:
+            raise TypeError(f"{function}: the array has shape {self.shape}, but must be 0-d")
+        return self.item()
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len: a 0-d array has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[DeviceArray]:
+        if not self.shape:
+            raise TypeError("iter: a 0-d array cannot be iterated over")
+        return (self._derive(self._view.select(0, index)) for index in range(self.shape[0]))
+
+    def __contains__(self, value: ArrayOrScalar, /) -> bool:
+        equal = self == value
+        return isinstance(equal, DeviceArray) and bool(_api.any(equal))
+
+    def __getitem__(self, key: Any, /) -> DeviceArray:
+        return _api.get_item(self, key)
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        _api.set_item(self, key, value)
+
+    def __abs__(self, /) -> DeviceArray:
+        return _api.unary("abs", self)
+
+    def __neg__(self, /) -> DeviceArray:
+        return _api.unary("negative", self)
+
+    def __pos__(self, /) -> DeviceArray:
+        return _api.unary("positive", self)
+
+    def __invert__(self, /) -> DeviceArray:
+        return _api.unary("bitwise_invert", self)
+
+    __add__, __radd__, __iadd__ = _arithmetic("add")
+    __sub__, __rsub__, __isub__ = _arithmetic("subtract")
+    __mul__, __rmul__, __imul__ = _arithmetic("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("floor_divide")
+    __mod__, __rmod__, __imod__ = _arithmetic("remainder")
+    __pow__, __rpow__, __ipow__ = _arithmetic("pow")
+    __and__, __rand__, __iand__ = _arithmetic("bitwise_and")
+    __or__, __ror__, __ior__ = _arithmetic("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _arithmetic("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _arithmetic("bitwise_right_shift")
+    __eq__ = _operator("equal")  # type: ignore[assignment]
+    __ne__ = _operator("not_equal")  # type: ignore[assignment]
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+
+    def _derive(self, view: View) -> DeviceArray:
+        """Return another view of the same memory, which is no more writable than this one."""
+        return wrap(self._device, view, self._writable)
+
+
+# Lists are here so that `x == [1, 2]` gets an explanation, rather than Python's plain False.
+_OPERANDS = (DeviceArray, int, float, complex, np.generic, np.ndarray, list, tuple)
+
+
+def wrap(device: Device, view: View, writable: bool = True) -> DeviceArray:
+    array = object.__new__(DeviceArray)
+    array._device = device
+    array._view = view
+    array._writable = writable
+    return array

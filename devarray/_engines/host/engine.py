@@ -1,0 +1,32 @@
+"""The compute seam, bound to the host's implementations."""
+
+from devarray._core.context import Context
+from devarray._core.dtypes import DType
+from devarray._core.engine import Accumulation
+from devarray._core.scratch import Scratch
+from devarray._core.view import View
+from devarray._engines.host import select
+from devarray._engines.host.evaluate import map_expression
+from devarray._engines.host.reduce import reduce_expression
+from devarray._engines.host.scan import scan_array
+from devarray._engines.host.sorting import HostSorting
+
+
+class HostEngine(HostSorting):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._context = context
+
+    map = staticmethod(map_expression)
+    reduce = staticmethod(reduce_expression)
+    gather = staticmethod(select.gather)
+    scatter = staticmethod(select.scatter)
+
+    def scan(self, accumulation: Accumulation, out: View, source: View, scratch: Scratch) -> None:
+        scan_array(accumulation, out.numpy(), source.numpy())
+
+    def scan_scratch_bytes(self, shape: tuple[int, int, int], dtype: DType) -> int:
+        return 0
+
+    def compact(self, mask: View, source: View | None) -> View:
+        return select.compact(self._context, mask, source)

@@ -1,0 +1,132 @@
+"""Reductions on the host: each block gives a partial result, and those are reduced in turn."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from devarray._core import layout
+from devarray._core.dtypes import HostArray, int64
+from devarray._core.engine import Reduction
+from devarray._core.expression import Expression, Operand
+from devarray._core.layout import Shape
+from devarray._core.view import Ramp, Strided, View
+from devarray._engines.host import evaluate
+from devarray._engines.host.evaluate import Window, cut, window_shape
+from devarray._engines.host.threads import quietly
+
+_UFUNCS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "prod": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+}
+_FAN_IN = 32  # terms combined in sequence at each level of the tree
+_LONG_ROW = 64  # from here, NumPy's own pairwise loop along a row is efficient
+
+
+def reduce_expression(
+    reduction: Reduction, expression: Expression, out: View, operands: Sequence[Operand]
+) -> None:
+    program = evaluate.evaluator(expression)
+    lead = max(
+        (o for o in operands if isinstance(o, Strided)),
+        key=lambda o: (isinstance(o, View), -o.strides.count(0)),
+    )
+    reduced = [axis for axis in layout.memory_order(lead.strides) if axis >= out.ndim]
+    shape, merged = evaluate.collapse([lead, *operands], range(out.ndim), reduced)
+    kept = next(n for n in range(1, len(shape) + 1) if prod(shape[:n]) == out.size)
+
+    # Blocks are cut, and temporaries laid out, in the order that the main operand lies in memory.
+    assert isinstance(merged[0], Strided)
+    order = layout.memory_order(merged[0].strides)
+    order.sort(key=lambda axis: shape[axis] > 1)
+    axes = tuple(n for n, axis in enumerate(order) if axis >= kept)
+    sources = [o.permute(order) if isinstance(o, Strided) else o for o in merged[1:]]
+    result = out.numpy().reshape(shape[:kept] + (1,) * len(axes)).transpose(order)
+    shape = tuple(shape[axis] for axis in order)
+
+    direct = not expression.steps and not isinstance(lead, Ramp)
+    block_bytes = evaluate.DIRECT_BLOCK_BYTES if direct else evaluate.BLOCK_BYTES
+    block = _block_for(shape, axes, block_bytes // program.widest)
+    grid = tuple(layout.ceil_div(n, block[a]) if a in axes else n for a, n in enumerate(shape))
+    is_final = grid == result.shape
+    ufunc = _UFUNCS.get(reduction)
+    partials = (
+        result if is_final and ufunc else np.empty(grid, expression.dtypes[expression.results[0]])
+    )
+    positions = result if is_final or ufunc else np.empty(grid, int64)
+
+    def run(window: Window, temporaries: dict[Any, HostArray]) -> None:
+        extents = window_shape(window)
+        (values,) = program.values([cut(o, window) for o in sources], extents, temporaries)
+        if values.shape != extents:
+            values = np.broadcast_to(values, extents)
+        cell = tuple(
+            slice(s.start // block[a], s.start // block[a] + 1) if a in axes else s
+            for a, s in enumerate(window)
+        )
+        if ufunc:
+            partials[cell] = _reduce_as_tree(ufunc, values, axes)
+        else:
+            found = getattr(values, reduction)(axes[0], keepdims=True)
+            positions[cell] = found + window[axes[0]].start
+            if not is_final:
+                partials[cell] = np.take_along_axis(values, found, axes[0])
+
+    evaluate.for_each_block(run, list(layout.blocks(shape, block)), lead.size * program.widest)
+    if is_final:
+        return
+    if ufunc:
+        result[...] = quietly(_reduce_as_tree, ufunc, partials, axes)
+    else:
+        best = quietly(getattr(partials, reduction), axes[0], keepdims=True)
+        result[...] = np.take_along_axis(positions, best, axes[0])
+
+
+def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:
+    """Fill a block from the last axis outwards, saving room for enough of the reduced axes."""
+    block = list(shape)
+    owed = min(prod(shape[axis] for axis in axes), _FAN_IN)
+    for axis in reversed(range(len(shape))):
+        room = budget if axis in axes else budget // owed
+        (block[axis],) = layout.block_shape((shape[axis],), room)
+        budget //= block[axis]
+        if axis in axes:
+            owed = layout.ceil_div(owed, block[axis])
+    return tuple(block)
+
+
+def _reduce_as_tree(ufunc: np.ufunc, values: HostArray, axes: tuple[int, ...]) -> HostArray:
+    """Reduce with `keepdims`. NumPy is pairwise only along its innermost axis; this is along all."""
+    for axis in sorted(axes, key=lambda a: -values.shape[a]):
+        length, step = values.shape[axis], abs(values.strides[axis])
+        is_innermost = all(
+            other == axis or n == 1 or abs(stride) > step > 0
+            for other, (n, stride) in enumerate(zip(values.shape, values.strides, strict=True))
+        )
+        if is_innermost and (length >= _LONG_ROW or length == values.size):
+            values = ufunc.reduce(values, axis, values.dtype, keepdims=True)
+        elif is_innermost and length < 16:  # too short for NumPy's inner loop: take columns
+            columns = iter(np.split(values, length, axis))
+            values = next(columns).copy()
+            for column in columns:
+                ufunc(values, column, out=values)
+        else:
+            values = _fold(ufunc, values.swapaxes(0, axis)).swapaxes(0, axis)
+    return values
+
+
+def _fold(ufunc: np.ufunc, values: HostArray) -> HostArray:
+    """Reduce the first axis by combining whole slabs, which also gives NumPy long inner loops."""
+    while len(values) > 2 * _FAN_IN:
+        slab, left_over = divmod(len(values), _FAN_IN)
+        slabs = values[: slab * _FAN_IN].reshape(_FAN_IN, slab, *values.shape[1:])
+        folded = ufunc.reduce(slabs, 0, values.dtype)
+        if left_over:
+            rest = ufunc.reduce(values[-left_over:], 0, values.dtype, keepdims=True)
+            ufunc(folded[:1], rest, out=folded[:1])
+        values = folded
+    result: HostArray = ufunc.reduce(values, 0, values.dtype, keepdims=True)
+    return result

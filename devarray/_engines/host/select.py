@@ -1,0 +1,61 @@
+"""Gather, scatter and compaction on the host."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from devarray._core import layout
+from devarray._core.context import Context
+from devarray._core.dtypes import int64
+from devarray._core.view import Ramp, View
+from devarray._engines.host import evaluate
+from devarray._engines.host.evaluate import Window, cut
+from devarray._engines.host.threads import run_parallel
+
+BLOCK = 1 << 17  # elements
+
+
+def gather(out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -> None:
+    target, table = out.numpy(), source.numpy()
+    end = axis + indices[0].ndim
+    whole = (slice(None),) * len(indices)
+
+    def run(window: Window, _: Any) -> None:
+        part = table[(*window[:axis], *whole, *window[end:], ...)]
+        picks = [cut(index, window[axis:end]) for index in indices]
+        piece = target[(*window, ...)]
+        if isinstance(indices[0], View) and len(picks) == 1 and part.flags.c_contiguous:
+            # "wrap" spares the copy of `out` that NumPy makes in case an index is out of range.
+            part.take(picks[0].astype(np.intp, copy=False), axis, piece, "wrap")
+        else:
+            piece[...] = part[(*(slice(None),) * axis, *picks)]
+
+    windows = layout.blocks(out.shape, layout.block_shape(out.shape, BLOCK))
+    evaluate.for_each_block(run, list(windows), out.nbytes)
+
+
+def scatter(target: View, values: View, axis: int, indices: Sequence[View]) -> None:
+    # In one thread, so that among repeated indices the last value wins whole.
+    target.numpy()[(*(slice(None),) * axis, *(i.numpy() for i in indices))] = values.numpy()
+
+
+def compact(context: Context, mask: View, source: View | None) -> View:
+    flags = mask.numpy()
+    starts = range(0, mask.size, BLOCK)
+    counts = [np.count_nonzero(flags[start : start + BLOCK]) for start in starts]
+    ends = list(accumulate(map(int, counts), initial=0))
+    out = context.empty((ends[-1],), int64 if source is None else source.dtype)
+    kept = out.numpy()
+
+    def run(number: int) -> None:
+        start, target = starts[number], kept[ends[number] : ends[number + 1]]
+        (positions,) = flags[start : start + BLOCK].nonzero()
+        if source is None:
+            np.add(positions, start, out=target)
+        else:  # unlike a boolean index, this has no branch to mispredict
+            source.numpy()[start : start + BLOCK].take(positions, out=target, mode="wrap")
+
+    run_parallel(run, [number for number, count in enumerate(counts) if count])
+    return out

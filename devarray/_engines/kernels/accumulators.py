@@ -1,0 +1,54 @@
+"""What `reduce.c` and `scan.c` need to know about each way of combining elements."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from devarray._core.dtypes import DType, Scalar
+from devarray._core.engine import Reduction
+from devarray._engines.kernels.codegen import Call, seed
+from devarray._engines.kernels.compiler import c_type
+
+# The rows of the table that each macro stands for.
+_MACROS = {
+    "sum": {"COMBINE": "add"},
+    "prod": {"COMBINE": "multiply"},
+    "min": {"COMBINE": "minimum"},
+    "max": {"COMBINE": "maximum"},
+    "argmin": {"BEATS": "less", "EQUAL": "equal"},
+    "argmax": {"BEATS": "greater", "EQUAL": "equal"},
+}
+_COMPENSATION = {"SUBTRACT": "subtract", "EQUAL": "equal"}
+
+
+class Accumulator(NamedTuple):
+    calls: list[Call]
+    defines: dict[str, object]
+    identity: tuple[int, int]
+
+
+@cache
+def accumulator(reduction: Reduction, dtype: DType) -> Accumulator:
+    compensated = reduction == "sum" and dtype.kind in "fc"
+    rows = _MACROS[reduction] | (_COMPENSATION if compensated else {})
+    calls = {macro: Call(row, (dtype, dtype)) for macro, row in rows.items()}
+    defines: dict[str, object] = {"ELEMENT": c_type(dtype), "COMPENSATED": compensated}
+    defines |= {macro: call.name for macro, call in calls.items()}
+    return Accumulator(list(calls.values()), defines, seed(_identity(reduction, dtype)))
+
+
+def _identity(reduction: Reduction, dtype: DType) -> Scalar:
+    value: complex
+    seeks_least = reduction.endswith("min")
+    if reduction in ("sum", "prod"):
+        value = reduction == "prod"
+    elif dtype.kind == "b":
+        value = seeks_least
+    elif dtype.kind in "iu":
+        value = np.iinfo(dtype).max if seeks_least else np.iinfo(dtype).min
+    else:
+        bound = np.inf if seeks_least else -np.inf
+        value = complex(bound, bound) if dtype.kind == "c" else bound
+    identity: Scalar = dtype.type(value)
+    return identity

@@ -1,0 +1,26 @@
+"""The compute seam, bound to one device's compiler."""
+
+from functools import partial
+
+from devarray._core.backend import KernelBackend
+from devarray._core.context import Context
+from devarray._engines.kernels.compiler import Compiler
+from devarray._engines.kernels.map import map_expression
+from devarray._engines.kernels.reduce import reduce_expression
+from devarray._engines.kernels.scan import scan, scan_scratch_bytes
+from devarray._engines.kernels.select import Selector
+from devarray._engines.kernels.sorting.primitives import KernelSorting
+
+
+class KernelEngine(KernelSorting):
+    def __init__(self, context: Context, backend: KernelBackend) -> None:
+        compiler = Compiler(context, backend)
+        super().__init__(context, compiler)
+        self.map = partial(map_expression, compiler)
+        self.reduce = partial(reduce_expression, context, compiler)
+        self.scan = partial(scan, compiler)
+        self.scan_scratch_bytes = partial(scan_scratch_bytes, compiler.limits)
+        selector = Selector(context, compiler)
+        self.gather = selector.gather
+        self.scatter = selector.scatter
+        self.compact = selector.compact

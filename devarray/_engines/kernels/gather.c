@@ -1,0 +1,33 @@
+// Moves elements between a strided array and positions in a table. Any number of groups; no
+// barriers. The layouts are those of the strided array, the indices, and the rest of the table.
+
+#include "walk.h"
+
+#if SCATTER
+#define MOVE(strided, indexed) to[indexed] = from[strided]
+#else
+#define MOVE(strided, indexed) to[strided] = from[indexed]
+#endif
+
+// An index below -length marks an element to be left alone.
+KERNEL void move(GLOBAL ELEMENT* to, GLOBAL const ELEMENT* from, GLOBAL const INDEX* indices,
+                 i64 length, i64 stride, i64 chunks, const i64 walk[WALK_WORDS],
+                 const i64 layouts[3 * LAYOUT_WORDS]) {
+    FOR_TASKS(chunk, chunks) {
+        i64 at[RANK];
+        const int count = locate(walk, chunk, at);
+        const i64 strided = offset_at(LAYOUT(0) + 1, at), strided_step = LAYOUT(0)[0];
+        const i64 pick = offset_at(LAYOUT(1) + 1, at), pick_step = LAYOUT(1)[0];
+        const i64 rest = offset_at(LAYOUT(2) + 1, at), rest_step = LAYOUT(2)[0];
+        if (pick_step == 0 && strided_step == 1 && rest_step == 1) {
+            const i64 index = indices[pick] + (indices[pick] < 0 ? length : 0);
+            if (index >= 0) FOR_LANES(count) MOVE(strided + lane, rest + index * stride + lane);
+        } else
+            FOR_LANES(count) {
+                i64 index = indices[pick + lane * pick_step];
+                index += index < 0 ? length : 0;
+                if (index >= 0)
+                    MOVE(strided + lane * strided_step, rest + lane * rest_step + index * stride);
+            }
+    }
+}

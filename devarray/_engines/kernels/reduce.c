@@ -1,0 +1,80 @@
+// One pass of a reduction. Any number of groups; no barriers.
+//
+// Chunks are numbered kept-major: `reduced` of them belong to each of `kept` results (or rows of
+// results, when the lanes run `across` kept elements). Those are split among `splits` tasks, each
+// of which writes a partial result for the next pass. With FIND_INDEX, the expression gives a
+// value and its index, and the better pair wins.
+
+#include "walk.h"
+
+@functions@
+
+#if FIND_INDEX
+DEVICE int beats(ELEMENT a, ELEMENT b) {
+    const int a_is_nan = !EQUAL(a, a), b_is_nan = !EQUAL(b, b);
+    return (b_is_nan == 0) & (a_is_nan | BEATS(a, b));
+}
+
+typedef i64 extra_t;
+DEVICE void absorb(ELEMENT* best, i64* best_index, ELEMENT value, i64 index) {
+    const int wins = beats(value, *best) | (!beats(*best, value) & (index < *best_index));
+    *best = wins ? value : *best;
+    *best_index = wins ? index : *best_index;
+}
+#define NO_EXTRA 0x7fffffffffffffff
+#define ABSORB_CHUNK() absorb(total + lane, extra + lane, RESULT[lane], RESULT_INDEX[lane])
+#define ABSORB_LANE(other) absorb(total + lane, extra + lane, total[other], extra[other])
+#else
+#include "accumulate.h"
+
+typedef ELEMENT extra_t;
+#define NO_EXTRA identity
+#define ABSORB_CHUNK() accumulate(total + lane, extra + lane, RESULT[lane])
+#define ABSORB_LANE(other) total[lane] = COMBINE(total[lane], total[other])
+#endif
+
+KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@ i64 kept, i64 reduced,
+                   i64 splits, i64 split_stride, i64 across, const i64 walk[WALK_WORDS],
+                   const i64 layouts[(OPERANDS + 1) * LAYOUT_WORDS],
+                   const i64 seeds[2 * OPERANDS + 2]) {
+    UNPACK(ELEMENT, identity, seeds + 2 * OPERANDS);
+    FOR_TASKS(task, kept * splits) {
+        // Neighbouring tasks read neighbouring memory.
+        const i64 slow = quotient(task, across ? kept : splits);
+        const i64 fast = task - slow * (across ? kept : splits);
+        const i64 result = across ? fast : slow, split = across ? slow : fast;
+
+        i64 at[RANK];
+        LANE_ARRAY(ELEMENT, total);
+        LANE_ARRAY(extra_t, extra);
+        FOR_LANES(walk[0]) {
+            total[lane] = identity;
+            extra[lane] = NO_EXTRA;
+        }
+        FOR_SHARE(chunk, reduced, split, splits) {
+            const int count = locate(walk, result * reduced + chunk, at);
+            @evaluate@
+            FOR_LANES(count) ABSORB_CHUNK();
+        }
+
+        int count = locate(walk, result * reduced, at);
+#if CPU_SHAPE
+        while (!across && count > 1) {
+            const int pairs = count / 2;
+            count -= pairs;
+            FOR_LANES(pairs) ABSORB_LANE(lane + count);
+        }
+#else
+        if (!across) {
+#pragma unroll
+            for (int width = LANES / 2; width > 0; width /= 2)
+                FOR_LANES(MIN(width, count - width)) ABSORB_LANE(lane + width);
+            count = 1;
+        }
+#endif
+        if (out) STORE(ELEMENT, total, out + split * split_stride, LAYOUT(OPERANDS))
+#if FIND_INDEX
+        STORE(i64, extra, out_index + split * split_stride, LAYOUT(OPERANDS))
+#endif
+    }
+}

@@ -1,0 +1,161 @@
+"""The `gather`, `scatter` and `compact` primitives."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from devarray._core import layout
+from devarray._core.context import Context
+from devarray._core.dtypes import DType, int32, int64
+from devarray._core.expression import Value, cast, lower, term
+from devarray._core.layout import Shape, ceil_div, round_up
+from devarray._core.scratch import Scratch
+from devarray._core.view import Ramp, View
+from devarray._engines.kernels import walk
+from devarray._engines.kernels.compiler import Compiler
+from devarray._engines.kernels.map import map_expression
+from devarray._engines.kernels.scan import scan
+
+_CPU_LANES = 1024
+_SKIP = np.int64(-(2**62))  # see gather.c
+_INDICES_PER_LAUNCH = 2  # each takes four of a kernel's limited operands
+COMPACT_SEGMENT = 1 << 14
+
+
+class _Lookup(NamedTuple):
+    """Where in a table each index points: `origin + index * stride` elements in."""
+
+    index: View  # int32 or int64
+    length: int  # what a negative index counts back from
+    stride: int
+    origin: int
+
+
+class Selector:
+    def __init__(self, context: Context, compiler: Compiler) -> None:
+        self._context = context
+        self._compiler = compiler
+
+    def gather(self, out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -> None:
+        end = axis + len(indices)
+        lookup = self._lookup(indices, source.shape[axis:end], source.strides[axis:end])
+        self._move(out, source, axis, end, lookup, scatter=False)
+
+    def scatter(self, target: View, values: View, axis: int, indices: Sequence[View]) -> None:
+        end = axis + len(indices)
+        extents = target.shape[axis:end]
+        lookup = self._lookup(indices, extents, target.strides[axis:end])
+        index = lookup.index
+        is_one_store = values.size == index.size and values.dtype.kind != "c"
+        if not is_one_store and any(values.strides[axis : axis + index.ndim]):
+            lookup = lookup._replace(index=self._without_repeats(index, indices, extents))
+        self._move(values, target, axis, end, lookup, scatter=True)
+
+    def compact(self, mask: View, source: View | None) -> View:
+        limits = self._compiler.limits
+        dtype = int64 if source is None else source.dtype
+        program = self._compiler.program(
+            "compact.c",
+            group_size=walk.group_size(limits),
+            ELEMENT=_bits_type(dtype),
+            POSITIONS=source is None,
+        )
+        share = round_up(ceil_div(mask.size, walk.most_groups(limits)), COMPACT_SEGMENT)
+        segment = min(share, 1 << 30)  # a segment is counted in 32 bits
+        segments = ceil_div(mask.size, segment)
+        ends = self._context.empty((1, segments, 1), int64)
+        program.launch("count_kept", segments, ends, mask, mask.size, segment)
+        if segments > 1:
+            scan(self._compiler, "sum", ends, ends, Scratch(self._context))
+        out = self._context.empty((self._context.read(ends.slice(1, -1, None)).item(),), dtype)
+        if out.size:
+            program.launch("keep", segments, out, source, mask, ends, mask.size, segment)
+        return out
+
+    def _lookup(self, indices: Sequence[View | Ramp], extents: Shape, strides: Shape) -> _Lookup:
+        """Combine the indices of several axes into one, an offset from the lowest element."""
+        first = indices[0]
+        if len(indices) == 1 and isinstance(first, View):
+            if first.dtype not in (int32, int64):
+                first = self._compute(cast(first, int64), first.shape)
+            return _Lookup(first, extents[0], strides[0], 0)
+        lowest, _ = layout.reach(extents, strides)
+        total: Value = np.int64(-lowest)
+        for number, (index, extent, stride) in enumerate(
+            zip(indices, extents, strides, strict=True)
+        ):
+            position = cast(index, int64)
+            if isinstance(index, View):
+                back = term("add", position, np.int64(extent))
+                position = term("where", term("less", position, np.int64(0)), back, position)
+            total = term("add", total, term("multiply", position, np.int64(stride)))
+            if (number + 1) % _INDICES_PER_LAUNCH == 0 and number + 1 < len(indices):
+                total = self._compute(total, first.shape)
+        return _Lookup(self._compute(total, first.shape), 0, 1, lowest)
+
+    def _without_repeats(self, index: View, indices: Sequence[View], extents: Shape) -> View:
+        """Mark all but one of each run of equal indices to be skipped.
+
+        Racing writes of several stores each could interleave. So first only the writers' numbers
+        race, and whoever finds its own number has won.
+        """
+        numbers = self._compute(Ramp(index.shape), index.shape)
+        claims = self._context.empty(extents, int64)
+        self.scatter(claims, numbers, 0, indices)
+        winners = self._context.empty(index.shape, int64)
+        self.gather(winners, claims, 0, indices)
+        won = term("equal", winners, numbers)
+        return self._compute(term("where", won, cast(index, int64), _SKIP), index.shape)
+
+    def _compute(self, value: Value, shape: Shape) -> View:
+        out = self._context.empty(shape, value.dtype)
+        expression, operands = lower([value])
+        map_expression(self._compiler, expression, [out], operands)
+        return out
+
+    def _move(
+        self, strided: View, table: View, axis: int, end: int, lookup: _Lookup, scatter: bool
+    ) -> None:
+        index, length, stride, origin = lookup
+        limits = self._compiler.limits
+        shape = strided.shape
+        index_strides = (0,) * axis + index.strides + (0,) * (table.ndim - end)
+        rest_strides = table.strides[:axis] + (0,) * index.ndim + table.strides[end:]
+        table = table.restride((), (), origin)
+        lanes = _CPU_LANES if limits.shape == "cpu" else 1
+        strides = [strided.strides, index_strides, rest_strides]
+        route = walk.elementwise_walk(limits, shape, strides, strided.strides, lanes)
+        if not walk.fits(limits, route):
+            raise ValueError(
+                "indexing: the array has too many separately strided axes; copy it first"
+            )
+        program = self._compiler.program(
+            "gather.c",
+            group_size=walk.group_size(limits),
+            ELEMENT=_bits_type(table.dtype),
+            INDEX=f"i{8 * index.dtype.itemsize}",
+            SCATTER=scatter,
+            RANK=route.rank,
+            LANES=lanes,
+        )
+        to, source = (table, strided) if scatter else (strided, table)
+        groups = walk.group_count(limits, route.chunks, prod(shape))
+        program.launch(
+            "move",
+            groups,
+            to,
+            source,
+            index,
+            length,
+            stride,
+            route.chunks,
+            route.words,
+            route.layouts,
+        )
+
+
+def _bits_type(dtype: DType) -> str:
+    """Return a C type that moves `dtype`'s elements, so that dtypes of one width share a kernel."""
+    return "c64" if dtype.kind == "c" and dtype.itemsize == 8 else f"u{8 * dtype.itemsize}"
