@@ -19,6 +19,7 @@ class Options(NamedTuple):
     memory: str | None = None
     kernels: str | None = None
     float64: bool = True
+    optimize: bool = True  # False makes PoCL compile much sooner, to much slower kernels
 
     @classmethod
     def from_environment(cls) -> "Options":

@@ -65,6 +65,8 @@ class OpenCLBackend:
             self._build_options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         if not self.info.has_float64:
             self._build_options.append("-cl-single-precision-constant")
+        if not options.optimize:
+            self._build_options.append("-cl-opt-disable")
         self.compiler_identity = repr(
             (self.info.description, device.version, device.platform.version, self._build_options)
         )
