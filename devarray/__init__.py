@@ -104,6 +104,16 @@ from devarray._api.manipulation import (
     unstack,
 )
 from devarray._api.searching import argmax, argmin, clip, count_nonzero, nonzero, where
+from devarray._api.searchsorted import searchsorted
+from devarray._api.sets import (
+    isin,
+    unique_all,
+    unique_consecutive,
+    unique_counts,
+    unique_inverse,
+    unique_values,
+)
+from devarray._api.sorting import argsort, sort, sort_by_key
 from devarray._api.statistics import (
     cumulative_prod,
     cumulative_sum,
@@ -116,6 +126,7 @@ from devarray._api.statistics import (
     var,
 )
 from devarray._api.utility import all, any, diff
+from devarray._api.workspace import workspace_size
 from devarray._array import DeviceArray
 from devarray._core.dtypes import (
     complex64,
@@ -160,6 +171,7 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "asarray",
     "asin",
     "asinh",
@@ -223,6 +235,7 @@ __all__ = [
     "int8",
     "isdtype",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "less",
@@ -267,11 +280,14 @@ __all__ = [
     "result_type",
     "roll",
     "round",
+    "searchsorted",
     "set_default_device",
     "sign",
     "signbit",
     "sin",
     "sinh",
+    "sort",
+    "sort_by_key",
     "sqrt",
     "square",
     "squeeze",
@@ -293,9 +309,15 @@ __all__ = [
     "uint32",
     "uint64",
     "uint8",
+    "unique_all",
+    "unique_consecutive",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
     "unstack",
     "var",
     "where",
+    "workspace_size",
     "zeros",
     "zeros_like",
 ]

@@ -14,13 +14,13 @@ from devarray._api._checks import (
 from devarray._api._compute import assign, new_view, reduce
 from devarray._api._host_data import require_castable
 from devarray._api._operands import as_array, as_scalar
+from devarray._api._scratch import Buffer, open_scratch
 from devarray._array import DeviceArray, wrap
 from devarray._core import dtypes
 from devarray._core.dtypes import DType
 from devarray._core.engine import Accumulation
 from devarray._core.expression import Value, cast, term
 from devarray._core.layout import Shape
-from devarray._core.scratch import Scratch
 
 
 def sum(
@@ -143,9 +143,17 @@ def cumulative_sum(
     axis: int | None = None,
     dtype: DType | None = None,
     include_initial: bool = False,
+    workspace: Buffer | None = None,
 ) -> DeviceArray:
     """Return running sums along `axis`, which only a 1-D array may omit. Dtypes widen as in `sum`."""
-    return _cumulative("cumulative_sum", "sum", x, axis, dtype, include_initial)
+    return _cumulative("cumulative_sum", "sum", x, axis, dtype, include_initial, workspace)
+
+
+def cumulative_sum_bytes(x: DeviceArray, axis: int | None, dtype: DType | None) -> int:
+    """Return the workspace that `cumulative_sum` needs."""
+    dtype, shape = accumulator_dtype("cumulative_sum", x, dtype), x.shape or (1,)
+    lines = scan_shape(shape, scan_axis("cumulative_sum", shape, axis))
+    return x._device._engine.scan_scratch_bytes(lines, dtype) if x.size else 0
 
 
 def cumulative_prod(
@@ -167,12 +175,14 @@ def _cumulative(
     axis: int | None,
     dtype: DType | None,
     include_initial: bool,
+    workspace: Buffer | None = None,
 ) -> DeviceArray:
     x = as_array(function, x)
     device, dtype = x._device, accumulator_dtype(function, x, dtype)
     shape = x.shape or (1,)
     axis = scan_axis(function, shape, axis)
     outer, length, inner = lines = scan_shape(shape, axis)
+    scratch = open_scratch(function, workspace, lambda: cumulative_sum_bytes(x, axis, dtype), x)
     extra = int(bool(include_initial))
     out = new_view(function, device, (*shape[:axis], length + extra, *shape[axis + 1 :]), dtype)
     assign(device, out.slice(axis, 0, extra), dtype.type(accumulation == "prod"))
@@ -182,7 +192,7 @@ def _cumulative(
         if source is None:  # gather the elements where their results will be
             assign(device, out.slice(axis, extra, None), x._view)
             source = running
-        device._engine.scan(accumulation, running, source, Scratch(device._context))
+        device._engine.scan(accumulation, running, source, scratch)
     return wrap(device, out)
 
 

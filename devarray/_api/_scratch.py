@@ -1,0 +1,56 @@
+"""The `workspace=` keyword: checking the user's buffer, and staging inputs in scratch memory."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from devarray._api._compute import assign
+from devarray._array import DeviceArray
+from devarray._core.dtypes import uint8
+from devarray._core.scratch import Scratch, scratch_bytes
+from devarray._core.view import View
+from devarray._runtime.device import Device
+
+Buffer: TypeAlias = Any
+
+
+def open_scratch(
+    function: str, workspace: Buffer | None, needed: Callable[[], int], *inputs: DeviceArray
+) -> Scratch:
+    """Return scratch from the pool, or from `workspace` if it has the `needed` bytes to spare."""
+    device = inputs[0]._device
+    if workspace is None:
+        return Scratch(device._context)
+    size = needed()
+    remedy = f"pass a buffer of {size} bytes or more from memory.allocate(), on {device}"
+    from devarray._array import buffer
+
+    if not isinstance(workspace, buffer.Buffer):
+        raise TypeError(f"{function}: workspace is a {type(workspace).__name__}; {remedy}")
+    try:
+        memory = workspace.view(uint8, (workspace.nbytes,))
+        memory._view.storage.live_block()
+    except ValueError:
+        raise ValueError(f"{function}: the workspace has been freed; {remedy}") from None
+    if memory._device is not device:
+        problem = f"is on {memory._device}"
+    elif memory.size < size:
+        problem = f"has only {memory.size} bytes"
+    elif any(memory._view.may_overlap(x._view) for x in inputs):
+        problem = "holds an input, which it would overwrite"
+    else:
+        return Scratch(device._context, memory._view)
+    raise ValueError(f"{function}: the workspace {problem}; {remedy}")
+
+
+def staged(device: Device, view: View, scratch: Scratch) -> View:
+    """Return `view` if it is contiguous, or else a contiguous copy in `scratch`."""
+    if view.contiguous:
+        return view
+    copy = scratch.empty(view.shape, view.dtype)
+    assign(device, copy, view)
+    return copy
+
+
+def staging_bytes(view: View) -> int:
+    """Return what `staged` takes from its scratch."""
+    return 0 if view.contiguous else scratch_bytes(view.size, view.dtype)

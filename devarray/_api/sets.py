@@ -1,0 +1,172 @@
+"""The `unique_*` functions and `isin`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from devarray._api._compute import assign, compute, contiguous
+from devarray._api._operands import as_array, as_operands
+from devarray._api._scratch import Buffer, open_scratch, staged, staging_bytes
+from devarray._api.searchsorted import as_needles, insertion_points, search_dtype
+from devarray._api.sorting import sorted_copy
+from devarray._array import DeviceArray, wrap
+from devarray._core.dtypes import bool_, int64
+from devarray._core.engine import UniqueParts
+from devarray._core.expression import Value, term
+from devarray._core.scratch import Scratch, scratch_bytes
+from devarray._core.view import View
+from devarray._runtime.device import Device
+
+_PARTS = {
+    "unique_values": UniqueParts(),
+    "unique_counts": UniqueParts(counts=True),
+    "unique_inverse": UniqueParts(inverse=True),
+    "unique_all": UniqueParts(indices=True, inverse=True, counts=True),
+}
+
+
+class UniqueCountsResult(NamedTuple):
+    """The distinct values, and how often each occurs."""
+
+    values: DeviceArray
+    counts: DeviceArray
+
+
+class UniqueInverseResult(NamedTuple):
+    """The distinct values, and each input element's index among them."""
+
+    values: DeviceArray
+    inverse_indices: DeviceArray
+
+
+class UniqueAllResult(NamedTuple):
+    """The distinct values, where each first occurs, each element's index, and the counts."""
+
+    values: DeviceArray
+    indices: DeviceArray
+    inverse_indices: DeviceArray
+    counts: DeviceArray
+
+
+def unique_values(x: DeviceArray, /, *, workspace: Buffer | None = None) -> DeviceArray:
+    """Return the distinct elements of `x`, ascending. This waits for the device.
+
+    The two zeros are one value, with the sign of the first. Every NaN is distinct, and they come
+    last, in the order of `x`. Temporaries come from `workspace`, if given: see `workspace_size`.
+    """
+    return _unique("unique_values", x, workspace)[0]
+
+
+def unique_counts(x: DeviceArray, /, *, workspace: Buffer | None = None) -> UniqueCountsResult:
+    """Return `unique_values` and the int64 count of each."""
+    return UniqueCountsResult(*_unique("unique_counts", x, workspace))
+
+
+def unique_inverse(x: DeviceArray, /, *, workspace: Buffer | None = None) -> UniqueInverseResult:
+    """Return `unique_values` and, in the shape of `x`, each element's int64 index among them."""
+    return UniqueInverseResult(*_unique("unique_inverse", x, workspace))
+
+
+def unique_all(x: DeviceArray, /, *, workspace: Buffer | None = None) -> UniqueAllResult:
+    """Return `unique_values`, their first positions in the flattened `x`, inverse and counts."""
+    return UniqueAllResult(*_unique("unique_all", x, workspace))
+
+
+def _unique(function: str, x: DeviceArray, workspace: Buffer | None) -> list[DeviceArray]:
+    x = as_array(function, x)
+    device, parts = x._device, _PARTS[function]
+    scratch = open_scratch(function, workspace, lambda: unique_bytes(function, x), x)
+    if x.size:
+        keys = staged(device, x._view, scratch).reshape((x.size,))
+        values, indices, inverse, counts = device._engine.unique(keys, parts, scratch)
+    else:
+        values = device._context.empty((0,), x.dtype)
+        indices, inverse, counts = (
+            device._context.empty((0,), int64) if wanted else None for wanted in parts
+        )
+    if inverse is not None:
+        inverse = inverse.reshape(x.shape)
+    return [wrap(device, view) for view in (values, indices, inverse, counts) if view is not None]
+
+
+def unique_bytes(function: str, x: DeviceArray) -> int:
+    """Return the workspace that one of the standard's `unique_*` functions needs."""
+    if x.size == 0:
+        return 0
+    parts = _PARTS[function]
+    return staging_bytes(x._view) + x._device._engine.unique_scratch_bytes(x.size, x.dtype, parts)
+
+
+def unique_consecutive(x: DeviceArray, /, *, workspace: Buffer | None = None) -> DeviceArray:
+    """Return the first element of each run of equal elements in the flattened `x`.
+
+    Nothing is sorted, and no NaN equals its neighbour. This waits for the device.
+    """
+    x = as_array("unique_consecutive", x)
+    device = x._device
+    scratch = open_scratch("unique_consecutive", workspace, lambda: unique_consecutive_bytes(x), x)
+    if x.size == 0:
+        return wrap(device, device._context.empty((0,), x.dtype))
+    flat = staged(device, x._view, scratch).reshape((x.size,))
+    begins = scratch.empty(flat.shape, bool_)
+    assign(device, begins.slice(0, None, 1), np.True_)
+    differs = term("not_equal", flat.slice(0, 1, None), flat.slice(0, None, -1))
+    assign(device, begins.slice(0, 1, None), differs)
+    if workspace is None:
+        return wrap(device, device._engine.compact(begins, flat))
+    return wrap(device, _compact_in_scratch(device, begins, flat, scratch))
+
+
+def _compact_in_scratch(device: Device, mask: View, source: View, scratch: Scratch) -> View:
+    """Do as `Engine.compact`, which is quicker but may take temporaries from the pool."""
+    ranks, line = scratch.empty(mask.shape, int64), (1, mask.size, 1)
+    device._engine.scan("sum", ranks.reshape(line), mask.reshape(line), scratch)
+    kept = device._context.read(ranks.slice(0, -1, None)).item()
+    # Every element that is dropped lands on one spare place at the end.
+    assign(device, ranks, term("where", mask, term("subtract", ranks, np.int64(1)), np.int64(kept)))
+    out = device._context.empty((kept + 1,), source.dtype)
+    if source.dtype.kind == "c":
+        for part in range(2):
+            device._engine.scatter(out.component(part), source.component(part), 0, [ranks])
+    else:
+        device._engine.scatter(out, source, 0, [ranks])
+    return out.slice(0, None, kept)
+
+
+def unique_consecutive_bytes(x: DeviceArray) -> int:
+    """Return the workspace that `unique_consecutive` needs."""
+    if x.size == 0:
+        return 0
+    own = staging_bytes(x._view) + scratch_bytes(x.size, bool_) + scratch_bytes(x.size, int64)
+    return own + x._device._engine.scan_scratch_bytes((1, x.size, 1), int64)
+
+
+def isin(x1: DeviceArray | int, x2: DeviceArray | int, /, *, invert: bool = False) -> DeviceArray:
+    """Tell for each element of `x1` whether some element of `x2` equals it.
+
+    Any dtypes may be given. Integers are compared exactly, and a NaN is never found.
+    """
+    device, (wanted, among) = as_operands("isin", x1=x1, x2=x2)
+    if not isinstance(wanted, DeviceArray) and not isinstance(among, DeviceArray):
+        raise TypeError("isin: x1 and x2 are both scalars; convert one with asarray()")
+    dtype = search_dtype("isin", device, among, wanted)
+    needles = as_needles("isin", device, wanted, dtype)
+    shape = needles.view.shape
+    if isinstance(among, DeviceArray):
+        haystack = contiguous(device, among._view, dtype).reshape((among.size,))
+    else:
+        single = as_needles("isin", device, among, dtype)
+        haystack = single.view.reshape((1,)).slice(0, 0, int(single.outside is None))
+    if haystack.size == 0 or needles.view.size == 0:
+        return compute(device, np.bool(bool(invert)), shape)
+
+    haystack = sorted_copy(device, haystack, None, False, Scratch(device._context))
+    # Leaving out the last element keeps every insertion point a valid index.
+    points = insertion_points(device, haystack.slice(0, None, -1), needles, right=False)
+    nearest = device._context.empty(shape, dtype)
+    flat = (nearest.size,)
+    device._engine.gather(nearest.reshape(flat), haystack, 0, [points.reshape(flat)])
+    answer: Value = term("not_equal" if invert else "equal", nearest, needles.view)
+    if needles.outside is not None:
+        answer = term("where", needles.outside, np.bool(bool(invert)), answer)
+    return compute(device, answer, shape)

@@ -1,0 +1,160 @@
+"""`sort`, `argsort` and `sort_by_key`.
+
+Engines sort contiguous rows. So the sorted axis is moved last, and results keep it last in memory.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from devarray._api._checks import normalize_axis
+from devarray._api._compute import assign
+from devarray._api._operands import as_array, as_arrays
+from devarray._api._scratch import Buffer, open_scratch, staged, staging_bytes
+from devarray._array import DeviceArray, wrap
+from devarray._core.dtypes import int64
+from devarray._core.expression import term
+from devarray._core.scratch import Scratch, scratch_bytes
+from devarray._core.view import Ramp, View
+from devarray._runtime.device import Device
+
+
+class SortByKeyResult(NamedTuple):
+    """The sorted keys, and the values that went with them."""
+
+    keys: DeviceArray
+    values: DeviceArray
+
+
+def sort(
+    x: DeviceArray,
+    /,
+    *,
+    axis: int = -1,
+    descending: bool = False,
+    stable: bool = True,
+    workspace: Buffer | None = None,
+) -> DeviceArray:
+    """Return a copy of `x` sorted along `axis`.
+
+    The sort is stable whatever `stable` says. In both directions NaNs come last, and the two zeros
+    tie; every element keeps its bits. Complex numbers sort by real part, then by imaginary part.
+    Temporaries come from `workspace`, if given: see `workspace_size`.
+    """
+    x = as_array("sort", x)
+    keys, device = _axis_last("sort", x, axis), x._device
+    scratch = open_scratch("sort", workspace, lambda: sort_bytes(x, axis), x)
+    return _axis_back(device, sorted_copy(device, keys, None, bool(descending), scratch), axis)
+
+
+def argsort(
+    x: DeviceArray,
+    /,
+    *,
+    axis: int = -1,
+    descending: bool = False,
+    stable: bool = True,
+    workspace: Buffer | None = None,
+) -> DeviceArray:
+    """Return the int64 indices that `sort` would arrange `x` by. Ties always keep their order."""
+    x = as_array("argsort", x)
+    keys, device = _axis_last("argsort", x, axis), x._device
+    scratch = open_scratch("argsort", workspace, lambda: argsort_bytes(x, axis), x)
+    order = device._context.empty(keys.shape, int64)
+    if x.size:
+        rows = _rows(staged(device, keys, scratch))
+        device._engine.sort(rows, None, _rows(order), bool(descending), scratch)
+    return _axis_back(device, order, axis)
+
+
+def sort_by_key(
+    keys: DeviceArray,
+    values: DeviceArray,
+    /,
+    *,
+    axis: int = -1,
+    descending: bool = False,
+    workspace: Buffer | None = None,
+) -> SortByKeyResult:
+    """Return `keys` sorted as by `sort`, and `values`, of the same shape, rearranged with them."""
+    keys, values = as_arrays("sort_by_key", keys=keys, values=values)
+    key_rows, value_rows = _paired_rows(keys, values, axis)
+    device = keys._device
+    scratch = open_scratch(
+        "sort_by_key", workspace, lambda: sort_by_key_bytes(keys, values, axis), keys, values
+    )
+    order = scratch.empty(key_rows.shape, int64) if keys.size else None
+    sorted_keys = sorted_copy(device, key_rows, order, bool(descending), scratch)
+    moved = device._context.empty(value_rows.shape, values.dtype)
+    if order is not None:
+        order, flat = _rows(order), (keys.size,)
+        rows, length = order.shape
+        if rows > 1:
+            row_starts = term("multiply", Ramp.along(order.shape, 0), np.int64(length))
+            assign(device, order, term("add", order, row_starts))
+        source = staged(device, value_rows, scratch).reshape(flat)
+        device._engine.gather(moved.reshape(flat), source, 0, [order.reshape(flat)])
+    return SortByKeyResult(_axis_back(device, sorted_keys, axis), _axis_back(device, moved, axis))
+
+
+def sorted_copy(
+    device: Device, keys: View, order: View | None, descending: bool, scratch: Scratch
+) -> View:
+    """Return `keys` sorted along their last axis, and fill the contiguous `order` if given."""
+    out = device._context.empty(keys.shape, keys.dtype)
+    if out.size:
+        if not keys.contiguous:  # gather the keys where their result will be
+            assign(device, out, keys)
+            keys = out
+        order_rows = None if order is None else _rows(order)
+        device._engine.sort(_rows(keys), _rows(out), order_rows, descending, scratch)
+    return out
+
+
+def sort_bytes(x: DeviceArray, axis: int) -> int:
+    """Return the workspace that `sort` needs."""
+    return _engine_bytes(x._device, _axis_last("sort", x, axis), values=True, order=False)
+
+
+def argsort_bytes(x: DeviceArray, axis: int) -> int:
+    """Return the workspace that `argsort` needs."""
+    keys = _axis_last("argsort", x, axis)
+    return staging_bytes(keys) + _engine_bytes(x._device, keys, values=False, order=True)
+
+
+def sort_by_key_bytes(keys: DeviceArray, values: DeviceArray, axis: int) -> int:
+    """Return the workspace that `sort_by_key` needs."""
+    key_rows, value_rows = _paired_rows(keys, values, axis)
+    sorting = _engine_bytes(keys._device, key_rows, values=True, order=True)
+    return scratch_bytes(keys.size, int64) + sorting + staging_bytes(value_rows)
+
+
+def _engine_bytes(device: Device, keys: View, values: bool, order: bool) -> int:
+    if keys.size == 0:
+        return 0
+    return device._engine.sort_scratch_bytes(_row_shape(keys), keys.dtype, values, order)
+
+
+def _paired_rows(keys: DeviceArray, values: DeviceArray, axis: int) -> tuple[View, View]:
+    if keys.shape != values.shape:
+        raise ValueError(
+            f"sort_by_key: keys has shape {keys.shape} but values has shape {values.shape}; "
+            "make them alike, or use take() with argsort(keys)"
+        )
+    return _axis_last("sort_by_key", keys, axis), _axis_last("sort_by_key", values, axis)
+
+
+def _axis_last(function: str, x: DeviceArray, axis: int) -> View:
+    return x._view.move_axis(normalize_axis(function, axis, x.ndim), x.ndim - 1)
+
+
+def _axis_back(device: Device, view: View, axis: int) -> DeviceArray:
+    return wrap(device, view.move_axis(view.ndim - 1, int(axis) % view.ndim))
+
+
+def _row_shape(view: View) -> tuple[int, int]:
+    return view.size // view.shape[-1], view.shape[-1]
+
+
+def _rows(view: View) -> View:
+    return view.reshape(_row_shape(view))
