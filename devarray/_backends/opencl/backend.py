@@ -34,6 +34,7 @@ _BUFFER_KINDS = {
     "pinned": cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR,
 }
 _HUGE_PAGES_FROM = 4 << 20
+_SOURCE_MARK = b"// kept as source\n"
 
 
 class OpenCLBackend:
@@ -98,9 +99,15 @@ class OpenCLBackend:
         return OpenCLQueue(self._context)
 
     def compile(self, source: str) -> bytes:
+        # For a binary PoCL compiles every kernel, and then again each one that is launched. From
+        # source it compiles only those, into a disk cache of its own.
+        if source.count("KERNEL void") > 1 and "pocl" in self._device.platform.version.lower():
+            return _SOURCE_MARK + source.encode()
         return bytes(self._build(cl.Program(self._context, source)).binaries[0])
 
-    def load(self, binary: bytes) -> cl.Program:
+    def load(self, binary: bytes) -> Any:
+        if binary.startswith(_SOURCE_MARK):
+            return self._build(cl.Program(self._context, binary.decode()))
         try:
             return self._build(cl.Program(self._context, [self._device], [binary]))
         except cl.Error as error:
