@@ -14,6 +14,23 @@ from devarray._core.view import Ramp, View
 
 Reduction = Literal["sum", "prod", "min", "max", "argmin", "argmax"]
 Accumulation = Literal["sum", "prod"]
+# These are named as in `numpy.fft` and `numpy.linalg`, and mean what they do there.
+Transform = Literal["fft", "ifft", "rfft", "irfft"]
+Normalization = Literal["backward", "ortho", "forward"]
+Decomposition = Literal[
+    "cholesky",
+    "det",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "inv",
+    "qr",
+    "slogdet",
+    "solve",
+    "svd",
+    "svdvals",
+]
 
 
 class UniqueParts(NamedTuple):
@@ -114,3 +131,27 @@ class Engine(Protocol):
 
     def searchsorted(self, out: View, haystack: View, needles: View, right: bool) -> None:
         """Write each needle's int64 insertion point, in `sort`'s order. All are contiguous, 1-D."""
+
+    def matmul(self, out: View, a: View, b: View) -> None:
+        """Multiply (..., m, k) by (..., k, n), of one dtype and batch shape and in any layout.
+
+        `out` is contiguous. Integers wrap, and bools are summed by `or`.
+        """
+
+    def fft(self, transform: Transform, out: View, source: View, norm: Normalization) -> None:
+        """Transform along the middle axis of two (outer, length, inner) views of one precision.
+
+        `out` is contiguous. Both are complex and of one length n, except that the source of "rfft"
+        and the result of "irfft" are real, and the other view then has length n // 2 + 1.
+        """
+
+    def decompose(
+        self, decomposition: Decomposition, matrices: Sequence[View], full: bool
+    ) -> tuple[View, ...]:
+        """Return NumPy's results, in its order, for contiguous floating (batch, m, n) `matrices`.
+
+        There is one operand, or for "solve" two of one dtype and batch. Results keep its precision;
+        those of "eig" and "eigvals" are always complex. `full` asks "qr" and "svd" for square
+        unitary factors. Of a Hermitian matrix only the lower triangle counts. What eigenvalue and
+        singular value problems read is finite. Singular or indefinite input raises `LinAlgError`.
+        """

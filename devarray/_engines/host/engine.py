@@ -1,12 +1,17 @@
 """The compute seam, bound to the host's implementations."""
 
+from functools import partial
+
 from devarray._core.context import Context
 from devarray._core.dtypes import DType
-from devarray._core.engine import Accumulation
+from devarray._core.engine import Accumulation, Normalization, Transform
 from devarray._core.scratch import Scratch
 from devarray._core.view import View
 from devarray._engines.host import select
 from devarray._engines.host.evaluate import map_expression
+from devarray._engines.host.fft import fft_array
+from devarray._engines.host.lapack import decompose_on_host
+from devarray._engines.host.matmul import matmul_arrays
 from devarray._engines.host.reduce import reduce_expression
 from devarray._engines.host.scan import scan_array
 from devarray._engines.host.sorting import HostSorting
@@ -16,6 +21,7 @@ class HostEngine(HostSorting):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._context = context
+        self.decompose = partial(decompose_on_host, context)
 
     map = staticmethod(map_expression)
     reduce = staticmethod(reduce_expression)
@@ -30,3 +36,9 @@ class HostEngine(HostSorting):
 
     def compact(self, mask: View, source: View | None) -> View:
         return select.compact(self._context, mask, source)
+
+    def matmul(self, out: View, a: View, b: View) -> None:
+        matmul_arrays(out.numpy(), a.numpy(), b.numpy())
+
+    def fft(self, transform: Transform, out: View, source: View, norm: Normalization) -> None:
+        fft_array(transform, out.numpy(), source.numpy(), norm)

@@ -1,0 +1,25 @@
+"""The `fft` primitive, by NumPy's pocketfft."""
+
+import numpy as np
+
+from devarray._core import layout
+from devarray._core.dtypes import HostArray
+from devarray._core.engine import Normalization, Transform
+from devarray._engines.host.threads import run_parallel, thread_count
+
+_ELEMENTS_PER_THREAD = 1 << 15  # less work than this is not worth waking another core for
+
+
+def fft_array(transform: Transform, out: HostArray, source: HostArray, norm: Normalization) -> None:
+    """Transform along the middle axis of (outer, length, inner) arrays."""
+    function = getattr(np.fft, transform)
+    length = max(out.shape[1], source.shape[1])
+    lines = (out.shape[0], out.shape[2])
+    shares = max(1, min(thread_count(), lines[0] * lines[1] * length // _ELEMENTS_PER_THREAD))
+    block = layout.block_shape(lines, layout.ceil_div(lines[0] * lines[1], shares))
+
+    def transform_block(window: tuple[slice, ...]) -> None:
+        key = (window[0], slice(None), window[1])
+        function(source[key], length, 1, norm, out[key])
+
+    run_parallel(transform_block, layout.blocks(lines, block))

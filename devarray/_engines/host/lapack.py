@@ -1,0 +1,37 @@
+"""The `decompose` primitive, by LAPACK on the host, for a device with no solver of its own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from devarray._core.context import Context
+from devarray._core.dtypes import HostArray, complex_dtype
+from devarray._core.engine import Decomposition
+from devarray._core.view import View
+from devarray._engines.host.threads import quietly
+
+
+def decompose_on_host(
+    context: Context, decomposition: Decomposition, matrices: Sequence[View], full: bool
+) -> tuple[View, ...]:
+    """Download, factor and upload. This is the only work that a GPU hands to the host."""
+    operands = [_on_host(context, matrix) for matrix in matrices]
+    factors = quietly(_factor, decomposition, operands, full)
+    results = tuple(context.empty(factor.shape, factor.dtype) for factor in factors)
+    for result, factor in zip(results, factors, strict=True):
+        context.write(result, np.ascontiguousarray(factor))
+    return results
+
+
+def _on_host(context: Context, view: View) -> HostArray:
+    direct = context.host_access(view, write=False)
+    return context.read(view) if direct is None else direct
+
+
+def _factor(decomposition: Decomposition, operands: list[HostArray], full: bool) -> list[HostArray]:
+    options = {"qr": {"mode": "complete" if full else "reduced"}, "svd": {"full_matrices": full}}
+    result = getattr(np.linalg, decomposition)(*operands, **options.get(decomposition, {}))
+    factors = list(result) if isinstance(result, tuple) else [result]
+    if decomposition in ("eig", "eigvals"):  # NumPy's are real if their values happen to be
+        return [np.asarray(factor, complex_dtype(operands[0].dtype)) for factor in factors]
+    return factors
