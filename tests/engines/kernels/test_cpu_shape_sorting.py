@@ -1,28 +1,21 @@
-"""The CPU-shape sort and unique, on both sides of every threshold where the algorithm changes.
+"""The CPU-shape sort and unique, on both sides of every threshold where the algorithm changes."""
 
-Every call runs in a workspace of exactly the size that it asked for, between guard bytes.
-"""
-
-import copy
 import itertools
+from functools import cache
 
 import numpy as np
 import pytest
 
-from devarray._backends import opencl
-from devarray._core.context import Context
 from devarray._core.engine import UniqueParts
 from devarray._core.pool import block_size
-from devarray._core.scratch import Scratch
-from devarray._engines.kernels.compiler import Compiler
-from devarray._engines.kernels.sorting.cpu import CpuShapeSorter, tuning
+from devarray._engines.kernels.sorting.cpu import tuning
+from tests.engines.kernels.rig import ALL_PARTS, Rig
 
-INT64, UINT8 = np.dtype("int64"), np.dtype("uint8")
 WIDE = ["int32", "float32", "uint64", "float64"]
 DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "uint32", "int64", *WIDE]
-EVERYTHING = UniqueParts(indices=True, inverse=True, counts=True)
-GUARD = 256
+CORES = 3
 LONG = tuning.BUCKETS_FROM + 37
+GOLDEN_RATIO = 0x9E3779B97F4A7C15
 
 
 def random_bits(rng, n, dtype):
@@ -85,83 +78,27 @@ def draw(distribution, n, dtype):
     return DISTRIBUTIONS[distribution](np.random.default_rng(n), n, dtype).astype(dtype)
 
 
-def assert_same_bits(actual, expected):
-    assert actual.dtype == expected.dtype
-    bits = f"uint{8 * expected.itemsize}"
-    np.testing.assert_array_equal(actual.view(bits), expected.view(bits))
+@cache
+def rig(cores):
+    return Rig("cpu", optimize=True, compute_units=cores)
 
 
-def stable_order(keys, descending=False):
-    if descending:
-        keys = -keys if keys.dtype.kind == "f" else ~keys
-    return np.argsort(keys, kind="stable")
+def check_sort(keys, descending=False, cores=CORES):
+    rig(cores).check_sort(keys, descending, values=False)
+    for order, in_place in itertools.product([False, True], repeat=2):
+        rig(cores).check_sort(keys, descending, order=order, in_place=in_place)
 
 
-class Harness:
-    def __init__(self, context, compiler, cores):
-        compiler = copy.copy(compiler)  # shares the compiled programs
-        compiler.limits = compiler.limits._replace(compute_units=cores)
-        self.context = context
-        self.sorter = CpuShapeSorter(context, compiler)
-
-    def upload(self, array):
-        view = self.context.empty(array.shape, array.dtype)
-        self.context.write(view, np.ascontiguousarray(array))
-        return view
-
-    def in_workspace(self, nbytes, function, *arguments):
-        memory = self.upload(np.full(nbytes + 2 * GUARD, 0xA5, UINT8))
-        result = function(*arguments, Scratch(self.context, memory.slice(0, GUARD, -GUARD)))
-        for guard in (memory.slice(0, 0, GUARD), memory.slice(0, -GUARD, None)):
-            assert (self.context.read(guard) == 0xA5).all()
-        return result
-
-    def check_sort(self, keys, descending=False):
-        keys = np.atleast_2d(keys)
-        expected_order = stable_order(keys, descending)
-        expected = np.take_along_axis(keys, expected_order, -1)
-        empty, read = self.context.empty, self.context.read
-        for output, ordered in itertools.product(["new", "in place", None], [False, True]):
-            if not output and not ordered:
-                continue
-            source = self.upload(keys)
-            values = {"new": empty(keys.shape, keys.dtype), "in place": source}.get(output)
-            order = empty(keys.shape, INT64) if ordered else None
-            nbytes = self.sorter.sort_scratch_bytes(keys.shape, keys.dtype, bool(output), ordered)
-            self.in_workspace(nbytes, self.sorter.sort, source, values, order, descending)
-            if output:
-                assert_same_bits(read(values), expected)
-            if ordered:
-                assert_same_bits(read(order), expected_order)
-            if output != "in place":
-                assert_same_bits(read(source), keys)
-
-    def check_unique(self, keys, every_parts=(UniqueParts(counts=True), EVERYTHING)):
-        order = stable_order(keys)
-        is_head = np.append(True, keys[order][1:] != keys[order][:-1])
-        inverse = np.empty_like(order)
-        inverse[order] = np.cumsum(is_head) - 1
-        expected = (keys[order[is_head]], order[is_head], inverse, np.bincount(inverse))
-        for parts in every_parts:
-            nbytes = self.sorter.unique_scratch_bytes(keys.size, keys.dtype, parts)
-            result = self.in_workspace(nbytes, self.sorter.unique, self.upload(keys), parts)
-            for asked, view, part in zip((True, *parts), result, expected, strict=True):
-                assert (view is not None) == asked
-                if asked:
-                    assert_same_bits(self.context.read(view), part)
+def check_unique(keys, cores=CORES):
+    for parts in (UniqueParts(counts=True), ALL_PARTS):
+        rig(cores).check_unique(keys, parts)
 
 
-@pytest.fixture(scope="module")
-def with_cores():
-    backend = opencl.discover(opencl.Options(kernels="cpu"))[-1]()
-    context = Context("opencl", backend)
-    compiler = Compiler(context, backend)
-    return lambda cores: Harness(context, compiler, cores)
-
-
-@pytest.fixture
-def harness(with_cores):
-    return with_cores(3)
+def shortest_filled(dtype, cores=CORES):
+    """Return the least length whose spare keys have room for each core's census."""
+    itemsize = np.dtype(dtype).itemsize
+    census = (16 << tuning.FILL_SLOT_BITS) + tuning.MOST_FILLED * (2 * itemsize + 8)
+    return cores * census // itemsize
 
 
 def around(*thresholds):
@@ -170,35 +107,35 @@ def around(*thresholds):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("distribution", DISTRIBUTIONS)
-def test_every_dtype_and_distribution(harness, dtype, distribution):
+def test_every_dtype_and_distribution(dtype, distribution):
     for n in (9, 300, 5000, LONG):
         keys = draw(distribution, n, dtype)
-        harness.check_sort(keys)
-        harness.check_sort(keys, descending=True)
-        harness.check_unique(keys)
+        check_sort(keys)
+        check_sort(keys, descending=True)
+        check_unique(keys)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int16", *WIDE])
-def test_lengths_where_one_threads_sort_changes(harness, dtype):
+def test_lengths_where_one_threads_sort_changes(dtype):
     networks = [1 << bits for bits in range(6, tuning.LONGEST_LEAF.bit_length())]
     for n in around(2, tuning.LONGEST_INSERTION, *networks, 2 * tuning.LONGEST_LEAF):
         for distribution in ("bits", "prefixes"):
-            harness.check_sort(draw(distribution, 2 * n, dtype).reshape(2, n))
+            check_sort(draw(distribution, 2 * n, dtype).reshape(2, n))
 
 
 @pytest.mark.parametrize("span", around(1 << 7, 1 << 22, 1 << 32))
-def test_ranges_that_just_fit_a_digit_a_prefix_or_a_word(harness, span):
+def test_ranges_that_just_fit_a_digit_a_prefix_or_a_word(span):
     for n in (1000, 5000):
         keys = np.random.default_rng(n).integers(0, span, n, endpoint=True)
         keys[:4] = span, 1, span - 1, 0
-        harness.check_sort(keys - 77)
+        check_sort(keys - 77)
 
 
 @pytest.mark.parametrize("length", around(tuning.LONGEST_INSERTION))
-def test_a_leaf_made_wholly_of_tied_prefixes(harness, length):
+def test_a_leaf_made_wholly_of_tied_prefixes(length):
     rng = np.random.default_rng(length)
     prefixes = rng.permutation(np.arange(tuning.LONGEST_LEAF) // length)
-    harness.check_sort((prefixes << 50) + rng.integers(0, 1000, prefixes.size))
+    check_sort((prefixes << 50) + rng.integers(0, 1000, prefixes.size))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
@@ -213,22 +150,22 @@ def test_a_leaf_made_wholly_of_tied_prefixes(harness, length):
         (101, 700),
     ],
 )
-def test_rows_are_sorted_apart_whoever_sorts_them(harness, shape, dtype):
-    harness.check_sort(draw("bits", shape[0] * shape[1], dtype).reshape(shape))
+def test_rows_are_sorted_apart_whoever_sorts_them(shape, dtype):
+    check_sort(draw("bits", shape[0] * shape[1], dtype).reshape(shape))
 
 
 @pytest.mark.parametrize("step", [-1, 0, 700_000])
-def test_lengths_where_16_bit_keys_are_counted(harness, step):
+def test_lengths_where_16_bit_keys_are_counted(step):
     keys = draw("bits", 8 * (65536 + tuning.TABLE_PADDING) + step, "int16")
-    harness.check_sort(keys, descending=True)
-    harness.check_unique(keys)
+    check_sort(keys, descending=True)
+    check_unique(keys)
 
 
 @pytest.mark.parametrize("at", [0, tuning.BLOCK - 1, *around(LONG // 3), LONG - 2])
-def test_one_descent_anywhere_is_noticed(harness, at):
+def test_one_descent_anywhere_is_noticed(at):
     keys = np.arange(LONG, dtype="int32")
     keys[[at, at + 1]] = at + 1, at
-    harness.check_sort(keys)
+    check_sort(keys)
 
 
 @pytest.mark.parametrize("cores", [1, 2, 7, 64])
@@ -236,68 +173,92 @@ def test_one_descent_anywhere_is_noticed(harness, at):
     ("distribution", "dtype"),
     [("prefixes", "uint64"), ("hundreds", "float32"), ("outliers", "int32"), ("bits", "int8")],
 )
-def test_any_number_of_cores(with_cores, monkeypatch, cores, distribution, dtype):
+def test_any_number_of_cores(monkeypatch, cores, distribution, dtype):
     monkeypatch.setattr(tuning, "KEYS_PER_THREAD", 1024)
     monkeypatch.setattr(tuning, "KEYS_PER_HASH_TABLE", 1024)
     monkeypatch.setattr(tuning, "FREE_WORKSPACES", cores)
     keys = draw(distribution, 3 * LONG, dtype)
-    with_cores(cores).check_sort(keys)
-    with_cores(cores).check_sort(keys.reshape(-1, 3))
-    with_cores(cores).check_unique(keys)
+    check_sort(keys, cores=cores)
+    check_sort(keys.reshape(-1, 3), cores=cores)
+    check_unique(keys, cores)
 
 
 @pytest.mark.parametrize("distribution", ["normal", "hundreds", "zipf"])
-def test_the_most_buckets(harness, monkeypatch, distribution):
+def test_the_most_buckets(monkeypatch, distribution):
     monkeypatch.setattr(tuning, "BUCKET_LENGTH", 1)
     for dtype in ("float32", "int64"):
-        harness.check_sort(draw(distribution, 3 * LONG, dtype))
+        check_sort(draw(distribution, 3 * LONG, dtype))
 
 
-def test_a_sample_that_misleads_costs_only_balance(harness):
+def test_a_sample_that_misleads_costs_only_balance():
     n, sample_size = 1 << 19, tuning.FEWEST_BUCKETS * tuning.OVERSAMPLING
     i, stretch = np.arange(sample_size, dtype="uint64"), n // sample_size
     keys = draw("prefixes", n, "uint64")
-    keys[i * stretch + ((i * i * 0x9E3779B97F4A7C15 >> 32) * stretch >> 32)] = 0
-    harness.check_sort(keys)
+    keys[i * stretch + ((i * i * GOLDEN_RATIO >> 32) * stretch >> 32)] = 0
+    check_sort(keys)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+@pytest.mark.parametrize("distribution", ["few", "hundreds", "outliers", "zeros", "edges"])
+def test_few_distinct_keys_are_written_from_their_tally(dtype, distribution):
+    check_sort(draw(distribution, shortest_filled(dtype), dtype), descending=True)
+
+
+def test_a_row_just_too_short_for_its_tallies():
+    check_sort(draw("few", shortest_filled("int64") - 1, "int64"))
+
+
+@pytest.mark.parametrize("distinct", [tuning.MOST_FILLED, tuning.MOST_FILLED + 1])
+@pytest.mark.parametrize("in_every_chunk", [False, True])
+def test_the_most_keys_that_are_written_from_a_tally(distinct, in_every_chunk):
+    keys = np.arange(shortest_filled("int64")) % distinct
+    check_sort(keys if in_every_chunk else -np.sort(keys))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+def test_keys_that_appear_late_end_the_counting_by_comparison(dtype):
+    most = tuning.COMPARED_BYTES // 4
+    allowed = 1 + np.arange(LONG) * (most + 2) // LONG
+    check_unique(np.random.default_rng(0).integers(0, allowed).astype(dtype))
 
 
 @pytest.mark.parametrize("n", [1, 2, *around(tuning.HASH_FROM)])
 @pytest.mark.parametrize("distribution", ["bits", "zeros"])
-def test_every_choice_of_unique_parts(harness, n, distribution):
-    every_parts = [UniqueParts(*flags) for flags in itertools.product([False, True], repeat=3)]
-    harness.check_unique(draw(distribution, n, "float32"), every_parts)
+def test_every_choice_of_unique_parts(n, distribution):
+    for flags in itertools.product([False, True], repeat=3):
+        rig(CORES).check_unique(draw(distribution, n, "float32"), UniqueParts(*flags))
 
 
 @pytest.mark.parametrize("distinct", around(1 << 13))
 @pytest.mark.parametrize("arrange", [np.sort, np.flip], ids=["merging", "tallying"])
-def test_hash_tables_that_just_fill(harness, distinct, arrange):
+def test_hash_tables_that_just_fill(distinct, arrange):
     n = 3 * tuning.KEYS_PER_HASH_TABLE  # each of three tables has 2**14 slots, and fills half
-    harness.check_unique(arrange(np.arange(n) % distinct * 1001))
+    check_unique(arrange(np.arange(n) % distinct * 1001))
 
 
 @pytest.mark.parametrize("colliding", around(tuning.MOST_PROBES))
-def test_keys_that_all_hash_alike(harness, colliding):
-    undo_hash = pow(0x9E3779B97F4A7C15, -1, 1 << 64)
-    harness.check_unique(np.arange(LONG, dtype="uint64") % colliding * undo_hash)
+def test_keys_that_all_hash_alike(colliding):
+    undo_hash = pow(GOLDEN_RATIO, -1, 1 << 64)
+    check_unique(np.arange(LONG, dtype="uint64") % colliding * undo_hash)
 
 
-def test_a_nan_that_only_the_last_hash_table_meets(harness):
+def test_a_nan_that_only_the_last_hash_table_meets():
     keys = draw("zeros", 3 * tuning.KEYS_PER_HASH_TABLE, "float64")
-    harness.check_unique(keys)
+    check_unique(keys)
     keys[-2:] = np.nan
-    harness.check_unique(keys)
+    check_unique(keys)
 
 
 @pytest.mark.parametrize("cores", [1, 2, 64, 512])
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "int64"])
-def test_scratch_stays_within_the_documented_bounds(with_cores, cores, dtype):
-    sorter, dtype = with_cores(cores).sorter, np.dtype(dtype)
+def test_scratch_stays_within_the_documented_bounds(cores, dtype):
+    sorter, dtype = rig(cores).engine, np.dtype(dtype)
     for n in (10**6, 3 * 10**6, 10**7, 10**8, 2**32):
         for shape in ((1, n), (cores, n // cores), (n // 1000, 1000)):
             for_values = sorter.sort_scratch_bytes(shape, dtype, True, False)
             for_order = sorter.sort_scratch_bytes(shape, dtype, False, True)
             assert block_size(for_values) <= 1.1 * n * dtype.itemsize
             assert block_size(for_order) <= n * (2 * dtype.itemsize + 16)
-        for parts in (UniqueParts(counts=True), EVERYTHING):
+        for parts in (UniqueParts(counts=True), ALL_PARTS):
             for_unique = sorter.unique_scratch_bytes(n, dtype, parts)
             assert block_size(for_unique) <= n * (2 * dtype.itemsize + 16)

@@ -34,6 +34,13 @@ INLINED u32 cell_of(key_t rank, Grid grid) {
     return rank < grid.origin ? CELLS / 2 - cells_away : CELLS / 2 + cells_away;
 }
 
+INLINED key_t end_of_cell(key_t rank, Grid grid) {
+    u32 cell = cell_of(rank, grid);
+    PLAIN for (key_t step = KEY_SIGN; step; step /= 2)
+        if (step <= LAST_RANK - rank && cell_of(rank + step, grid) == cell) rank += step;
+    return rank;
+}
+
 // Whether all the keys that belong in `bucket` tie.
 INLINED bool holds_one_rank(GLOBAL const Buckets* buckets, i64 bucket) {
     return buckets->limits[bucket] == (bucket ? (key_t)(buckets->limits[bucket - 1] + 1) : 0);
@@ -49,8 +56,7 @@ INLINED void draw_limits(GLOBAL key_t* limits, GLOBAL const key_t* sample, i64 s
         bool crowded = cell == cell_of(sample[MAX(at - CROWDED, 0)], grid) ||
                        cell == cell_of(sample[MIN(at + CROWDED, size - 1)], grid);
         if (frequent && rank > (used ? limits[used - 1] + 1 : 0)) limits[used++] = rank - 1;
-        if (!frequent && !crowded && !grid.logarithmic)
-            rank = grid.origin + ((key_t)(cell + 1) << grid.shift) - 1;
+        if (!frequent && !crowded) rank = end_of_cell(rank, grid);
         limits[used++] = rank;
     }
     while (used < 2 * MOST_BUCKETS) limits[used++] = LAST_RANK;

@@ -9,6 +9,8 @@
 #define OUTLINED static __attribute__((noinline))  // compiled once, however often it is called
 #define UNROLLED _Pragma("unroll")
 #define BY_FOURS _Pragma("unroll 4")
+#define PLAIN _Pragma("clang loop unroll(disable) vectorize(disable)")  // quicker to compile
+#define LIKELY(condition) __builtin_expect(condition, 1)
 #define STATIC_ASSERT(claim) typedef char PASTE(assertion_, __COUNTER__)[(claim) ? 1 : -1]
 
 // Fetches the cache line after an address, valid or not. The built-in `prefetch` does nothing.
@@ -30,12 +32,16 @@ INLINED i64 chunk_start(i64 chunk, i64 chunks, i64 n) {
 
 INLINED int bit_length(u64 x) { return 64 - (int)clz(x); }
 
+// Writes `key` from `start` up to `end`, if that is later, and returns where it stopped.
+INLINED i64 fill(GLOBAL key_t* values, i64 start, i64 end, key_t key) {
+    for (; start < end; start++) values[start] = key;
+    return start;
+}
+
 // Writes the stretch from `start` to `end` of a sorted row that is known by its counts alone: the
 // keys of rank `low + i` end at `ends[i]`.
-INLINED void fill_counted(GLOBAL key_t* restrict values, i64 start, i64 end,
-                          GLOBAL const i64* restrict ends, key_t low, i64 ordering) {
-    for (i64 i = 0; start < end; i++) {
-        key_t key = key_of_rank(low + i, ordering);
-        for (i64 stop = MIN(ends[i], end); start < stop; start++) values[start] = key;
-    }
+INLINED void fill_counted(GLOBAL key_t* values, i64 start, i64 end, GLOBAL const i64* ends,
+                          key_t low, i64 ordering) {
+    for (i64 i = 0; start < end; i++)
+        start = fill(values, start, MIN(ends[i], end), key_of_rank(low + i, ordering));
 }

@@ -35,6 +35,10 @@ INLINED void place_position(GLOBAL i64* place, i64 position) {
     PREFETCH_NEXT_LINE(place);
 }
 
+INLINED void place_counting_from(GLOBAL i64* to, const i64* places, i64 first, i64 n) {
+    BY_FOURS for (i64 i = 0; i < n; i++) place_position(to + places[i], first + i);
+}
+
 OUTLINED void insertion_sort(Items items, i64 n, i64 ordering) {
     for (i64 next = 1; next < n; next++) {
         key_t key = items.keys[next], rank = key_rank(key, ordering);

@@ -15,12 +15,14 @@ INLINED void order_rows(row_t* rows, int a, int b) {
     rows[a] = low;
 }
 
-INLINED void order_rows_apart(row_t* rows, int distance) {
-    UNROLLED for (int i = 0; i < 8; i++) if (!(i & distance)) order_rows(rows, i, i + distance);
+INLINED void order_rows_apart(row_t* rows, int count, int distance) {
+    UNROLLED for (int i = 0; i < 8; i++)
+        if (i < count && !(i & distance)) order_rows(rows, i, i + distance);
 }
 
-INLINED void order_mirrored_rows(row_t* rows, int span) {
-    UNROLLED for (int i = 0; i < 8; i++) if (!(i & span / 2)) order_rows(rows, i, i ^ (span - 1));
+INLINED void order_mirrored_rows(row_t* rows, int count, int span) {
+    UNROLLED for (int i = 0; i < 8; i++)
+        if (i < count && !(i & span / 2)) order_rows(rows, i, i ^ (span - 1));
 }
 
 // Sorts the columns of each block of eight rows.
@@ -28,50 +30,47 @@ INLINED void sort_blocks(GLOBAL row_t* matrix, i64 height) {
     for (GLOBAL row_t* block = matrix; block < matrix + height; block += 8) {
         row_t rows[8];
         UNROLLED for (int i = 0; i < 8; i++) rows[i] = block[i];
-        order_rows_apart(rows, 1);
-        order_mirrored_rows(rows, 4);
-        order_rows_apart(rows, 1);
-        order_mirrored_rows(rows, 8);
-        order_rows_apart(rows, 2);
-        order_rows_apart(rows, 1);
+        order_rows_apart(rows, 8, 1);
+        order_mirrored_rows(rows, 8, 4);
+        order_rows_apart(rows, 8, 1);
+        order_mirrored_rows(rows, 8, 8);
+        order_rows_apart(rows, 8, 2);
+        order_rows_apart(rows, 8, 1);
         UNROLLED for (int i = 0; i < 8; i++) block[i] = rows[i];
     }
 }
 
-// The last `stages` of the three that order rows 4, 2 and 1 steps apart.
-INLINED void halve(GLOBAL row_t* matrix, i64 height, i64 step, int stages) {
-    for (i64 row = 0; row < height; row = (row + 7 * step + 1) & ~(7 * step)) {
-        GLOBAL row_t* first = matrix + row;
-        row_t rows[8];
-        UNROLLED for (int i = 0; i < 8; i++) rows[i] = first[i * step];
-        if (stages > 2) order_rows_apart(rows, 4);
-        if (stages > 1) order_rows_apart(rows, 2);
-        order_rows_apart(rows, 1);
-        UNROLLED for (int i = 0; i < 8; i++) first[i * step] = rows[i];
+// Runs the stages of a merge that stay among `count` rows, `step` apart. The first stage of a merge
+// pairs each row with its `mirror` image. Callers give constants, so that addresses cost nothing.
+INLINED void merge_pass(GLOBAL row_t* matrix, i64 height, int count, int step, bool mirror) {
+    for (GLOBAL row_t* run = matrix; run < matrix + height; run += count * step) {
+        PLAIN for (i64 offset = 0; offset < step; offset++) {
+            GLOBAL row_t *lower = run + offset, *upper = mirror ? run + step - 1 - offset : lower;
+            row_t rows[8];
+            UNROLLED for (int i = 0; i < 8; i++)
+                if (i < count) rows[i] = (i < count / 2 ? lower : upper)[i * step];
+            if (mirror) order_mirrored_rows(rows, count, count);
+            else order_rows_apart(rows, count, count / 2);
+            if (count > 4) order_rows_apart(rows, count, 2);
+            if (count > 2) order_rows_apart(rows, count, 1);
+            UNROLLED for (int i = 0; i < 8; i++)
+                if (i < count) (i < count / 2 ? lower : upper)[i * step] = rows[i];
+        }
     }
 }
 
-// Sorts every bitonic run of `span` rows.
-OUTLINED void finish_merge(GLOBAL row_t* matrix, i64 height, i64 span) {
-    for (; span >= 8; span /= 8) halve(matrix, height, span / 8, 3);
-    if (span == 4) halve(matrix, height, 1, 2);
-    if (span == 2) halve(matrix, height, 1, 1);
+// Sorts every run of `span` rows, whose columns have sorted halves (`mirror`) or are bitonic.
+INLINED void merge_rows(GLOBAL row_t* matrix, i64 height, i64 span, bool mirror) {
+    if (span == 16) merge_pass(matrix, height, 2, 8, mirror);
+    if (span == 32) merge_pass(matrix, height, 4, 8, mirror);
+    if (span == 64) merge_pass(matrix, height, 8, 8, mirror);
+    if (span == 128) merge_pass(matrix, height, 2, 64, mirror);
+    if (span == 256) merge_pass(matrix, height, 4, 64, mirror);
+    if (span > 64) merge_pass(matrix, height, 8, 8, false);
+    merge_pass(matrix, height, 8, 1, false);
 }
 
-// The first three stages of merging sorted runs of rows in pairs, into runs of `span`.
-INLINED void start_row_merge(GLOBAL row_t* matrix, i64 height, i64 span) {
-    i64 step = span / 8;
-    for (i64 row = 0; row < height; row = (row + 7 * step + 1) & ~(7 * step)) {
-        GLOBAL row_t* lower = matrix + row;
-        GLOBAL row_t* upper = matrix + (row ^ (step - 1));
-        row_t rows[8];
-        UNROLLED for (int i = 0; i < 8; i++) rows[i] = (i < 4 ? lower : upper)[i * step];
-        order_mirrored_rows(rows, 8);
-        order_rows_apart(rows, 2);
-        order_rows_apart(rows, 1);
-        UNROLLED for (int i = 0; i < 8; i++) (i < 4 ? lower : upper)[i * step] = rows[i];
-    }
-}
+STATIC_ASSERT(LONGEST_LEAF <= 256 * LANES);
 
 // Exchanges each lane with the one whose number differs in the bits of `flips`.
 INLINED row_t swap_lanes(row_t row, int flips) {
@@ -96,8 +95,8 @@ INLINED row_t finish_lane_merge(row_t row, int span) {
     return span > 1 ? order_lanes_apart(row, 1) : row;
 }
 
-// Merges sorted runs of columns in pairs, into runs of `span`.
-INLINED void merge_columns(GLOBAL row_t* matrix, i64 height, int span) {
+// The stages that compare lanes, of merging sorted runs of columns into runs of `span`.
+INLINED void merge_lanes(GLOBAL row_t* matrix, i64 height, int span) {
     for (GLOBAL row_t *top = matrix, *bottom = matrix + height - 1; top < bottom; top++, bottom--) {
         row_t mirrored = swap_lanes(*bottom, span - 1);
         row_t low = MIN(*top, mirrored), high = MAX(*top, mirrored);
@@ -106,7 +105,6 @@ INLINED void merge_columns(GLOBAL row_t* matrix, i64 height, int span) {
         *top = finish_lane_merge(a, span / 2);
         *bottom = finish_lane_merge(b, span / 2);
     }
-    finish_merge(matrix, height, height);
 }
 
 INLINED void transpose(GLOBAL row_t* columns, GLOBAL const row_t* matrix, i64 height) {
@@ -133,12 +131,12 @@ OUTLINED void sort_words(GLOBAL u32* sorted, GLOBAL u32* words, i64 n) {
 
     GLOBAL row_t* matrix = (GLOBAL row_t*)words;
     sort_blocks(matrix, height);
-    for (i64 span = 16; span <= height; span *= 2) {
-        start_row_merge(matrix, height, span);
-        finish_merge(matrix, height, span / 8);
+    for (i64 span = 16; span <= height; span *= 2) merge_rows(matrix, height, span, true);
+    PLAIN for (int span = 2; span <= LANES; span *= 2) {
+        if (span == 2) merge_lanes(matrix, height, 2);
+        if (span == 4) merge_lanes(matrix, height, 4);
+        if (span == 8) merge_lanes(matrix, height, 8);
+        merge_rows(matrix, height, height, false);
     }
-    merge_columns(matrix, height, 2);
-    merge_columns(matrix, height, 4);
-    merge_columns(matrix, height, 8);
     transpose((GLOBAL row_t*)sorted, matrix, height);
 }

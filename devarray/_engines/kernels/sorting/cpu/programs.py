@@ -1,5 +1,7 @@
 """The C programs of this package, with the sizes of the structs that they keep in scratch."""
 
+from typing import Any
+
 from devarray._core.dtypes import DType
 from devarray._core.layout import round_up
 from devarray._engines.kernels.compiler import Compiler, Program
@@ -7,17 +9,21 @@ from devarray._engines.kernels.sorting.cpu import tuning
 from devarray._engines.kernels.sorting.keys import key_bits
 
 # The C asserts each of these against its struct.
-RUN_BYTES = SLOT_BYTES = 24
-CHUNK_BYTES = 8 * (tuning.MOST_BUCKETS + 1)
+RUN_BYTES = 24
+SLOT_BYTES = 16
+CHUNK_BYTES = 8 * (tuning.MOST_BUCKETS + 2)
 PLAN_BYTES = (1 << tuning.CELL_BITS) + 3 * CHUNK_BYTES + 64
 WORKSPACE_BYTES = round_up(
     8 * tuning.LONGEST_LEAF
+    + 2 * (1 << tuning.DIGIT_BITS)
     + 8 * ((1 << tuning.DIGIT_BITS) + 1)
     + RUN_BYTES * (tuning.LONGEST_LEAF // tuning.LONGEST_INSERTION),
     128,
 )
 
-_DEFINES = {name: value for name, value in vars(tuning).items() if name.isupper()} | {
+_DEFINES: dict[str, Any] = {
+    name: value for name, value in vars(tuning).items() if name.isupper()
+} | {
     "RUN_BYTES": RUN_BYTES,
     "SLOT_BYTES": SLOT_BYTES,
     "CHUNK_BYTES": CHUNK_BYTES,

@@ -1,10 +1,10 @@
 // A stable sort by one thread, for runs that mostly fit in its cache.
 //
-// A long run is distributed by the top digit of the range that its ranks really span, so shared
-// prefixes cost nothing and every level shortens that range. Neighbouring bins are then joined into
-// *leaves* for the network. A leaf of bare keys that spans under 2^32 ranks is sorted as it is. Any
-// other is sorted as words made of a prefix of the rank and an index, and then gathered; the
-// stretches in which prefixes tie become leaves in their turn.
+// A long run is counted by the top digit of the range that its ranks really span, so shared prefixes
+// cost nothing and every level shortens that range. Neighbouring bins are joined into *leaves*, which
+// fill the network well and are few to write to. A leaf of bare keys that spans under 2^32 ranks is
+// sorted as it is. Any other is sorted as words made of a prefix of the rank and an index, and then
+// gathered; the stretches in which prefixes tie become leaves in their turn.
 //
 // Items pass back and forth between `home`, where they must end, and `spare`.
 
@@ -21,6 +21,7 @@ typedef struct {
 typedef struct __attribute__((aligned(128))) {
     u32 words[LONGEST_LEAF];
     u32 sorted[LONGEST_LEAF];
+    u16 part_of_bin[1 << DIGIT_BITS];
     i64 cursors[(1 << DIGIT_BITS) + 1];
     Run ties[LONGEST_LEAF / LONGEST_INSERTION];  // disjoint parts of one leaf
 } Workspace;
@@ -126,9 +127,8 @@ OUTLINED void sort_leaf(Items home, Items spare, Run leaf, GLOBAL Workspace* spa
 }
 
 // Leaves the start of each digit's bin in `space->cursors`, and after them `n`.
-INLINED void count_digits(GLOBAL const key_t* keys, i64 n, Range range, int shift,
+INLINED void count_digits(GLOBAL const key_t* keys, i64 n, Range range, int shift, i64 bins,
                           GLOBAL Workspace* space) {
-    i64 bins = (i64)(range.span >> shift) + 1;
     GLOBAL i64* counts = space->cursors + 1;
     for (i64 bin = 0; bin <= bins; bin++) space->cursors[bin] = 0;
     for (i64 start = 0; start < n; start += BLOCK) {
@@ -136,17 +136,28 @@ INLINED void count_digits(GLOBAL const key_t* keys, i64 n, Range range, int shif
         take_digits(space->words, keys + start, length, range.low, shift, range.ordering);
         BY_FOURS for (i64 i = 0; i < length; i++) counts[space->words[i]]++;
     }
-    for (i64 bin = 1; bin < bins; bin++) counts[bin] += counts[bin - 1];
+    for (i64 bin = 0, total = 0; bin < bins; bin++) counts[bin] = total += counts[bin];
 }
 
-// Moves the items to their bins, which advances each cursor to the end of its bin.
+// Groups the bins into parts, each a single bin or at most `longest`, and keeps their starts only.
+INLINED void join_bins(i64 bins, i64 longest, GLOBAL Workspace* space) {
+    GLOBAL i64* starts = space->cursors;
+    for (i64 bin = 0, part = 0, start = 0; bin < bins; bin++) {
+        if (starts[bin + 1] - start > longest && starts[bin] > start)
+            starts[++part] = start = starts[bin];
+        space->part_of_bin[bin] = part;
+    }
+}
+
+// Moves the items to their parts, which advances each cursor to the end of its part.
 INLINED void distribute(Items to, Items from, i64 n, Range range, int shift,
                         GLOBAL Workspace* space) {
     for (i64 start = 0; start < n; start += BLOCK) {
         i64 length = MIN(n - start, BLOCK), places[BLOCK];
         Items block = items_from(from, start);
         take_digits(space->words, block.keys, length, range.low, shift, range.ordering);
-        BY_FOURS for (i64 i = 0; i < length; i++) places[i] = space->cursors[space->words[i]]++;
+        BY_FOURS for (i64 i = 0; i < length; i++)
+            places[i] = space->cursors[space->part_of_bin[space->words[i]]]++;
         place_keys(to.keys, places, block.keys, length);
         if (!to.positions) continue;
         BY_FOURS for (i64 i = 0; i < length; i++)
@@ -176,11 +187,13 @@ OUTLINED void sort_serially(Items home, Items spare, GLOBAL Run* pending, i64 n,
 
         int digit_bits = MIN(bit_length(run.length / BIN_LENGTH), DIGIT_BITS);
         int shift = MAX(bit_length(range.span) - digit_bits, 0);
-        count_digits(from.keys, run.length, range, shift, space);
+        i64 bins = (i64)(range.span >> shift) + 1;
+        count_digits(from.keys, run.length, range, shift, bins, space);
         if (!shift && !home.positions && range.invertible) {
             fill_counted(at_home.keys, 0, run.length, space->cursors + 1, range.low, range.ordering);
             continue;
         }
+        join_bins(bins, shift ? JOINED_LEAF : 0, space);
         distribute(to, from, run.length, range, shift, space);
         if (!shift) {
             copy_items(at_home, to, run.length);
@@ -189,8 +202,6 @@ OUTLINED void sort_serially(Items home, Items spare, GLOBAL Run* pending, i64 n,
 
         GLOBAL const i64* end = space->cursors;
         for (i64 start = 0; start < run.length; start = *end++) {
-            while (*end == start) end++;
-            while (*end < run.length && end[1] - start <= JOINED_LEAF) end++;
             Run part = {run.start + start, *end - start, !run.in_spare, range.ordering};
             if (part.length > LONGEST_LEAF)
                 pending[waiting++] = part;

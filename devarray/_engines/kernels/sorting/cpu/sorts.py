@@ -127,20 +127,19 @@ class BucketSort(Sort):
         buckets = max(n // tuning.BUCKET_LENGTH, tuning.FEWEST_BUCKETS, 8 * threads)
         sample_size = min(buckets, tuning.MOST_BUCKETS) * tuning.OVERSAMPLING
         spare, spare_order, pending, spaces = map(temporaries.get, _SERIAL_TEMPORARIES)
-        tables = (spaces, temporaries["plan"], temporaries["chunks"])
+        plan, chunks = temporaries["plan"], temporaries["chunks"]
+        tables = (spaces, plan, chunks)
+        needs_values = values is not None
         in_place = values is not None and values.same_elements(keys)
         for row in range(self._rows):
-            unsorted, positions = self._row(keys, row), self._row(order, row)
-            out = self._row(values, row) or temporaries["values"]
-            source = None if in_place else unsorted
-            launch("survey", threads, unsorted, spare, pending, *tables, n, sample_size, ordering)
-            launch("label", threads, source, out, spare, *tables, n, ordering)
-            launch("scatter", threads, source, out, positions, spare, *tables, n, ordering)
-            launch(
-                "sort_buckets",
-                threads,
-                *(out, positions, spare, spare_order, pending, *tables, ordering),
-            )
+            unsorted, result, positions = (self._row(view, row) for view in (keys, values, order))
+            source, copy = (None, None) if in_place else (unsorted, result)
+            items = (result or temporaries["values"], positions, spare)
+            launch("survey", threads, unsorted, copy, spare, chunks, n, ordering)
+            launch("make_plan", 1, unsorted, spare, plan, chunks, n, threads, sample_size, ordering)
+            launch("label", threads, source, *items, *tables, n, ordering)
+            launch("scatter", threads, source, *items, *tables, n, needs_values, ordering)
+            launch("sort_buckets", threads, *items, spare_order, pending, spaces, plan, ordering)
 
 
 class CountingSort(Sort):

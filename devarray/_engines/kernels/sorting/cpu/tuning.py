@@ -4,7 +4,7 @@
 LONGEST_INSERTION = 12  # longer runs go to the network
 LONGEST_LEAF = 2048  # the network's limit: its input and output stay in a level-1 cache
 JOINED_LEAF = 512  # bins are joined up to this length; a power of two, as the network pads to one
-BIN_LENGTH = 64  # a digit is chosen to give bins of at most about this length...
+BIN_LENGTH = 32  # a digit is chosen to give bins of at most about this length...
 DIGIT_BITS = 11  # ...but is no wider than this
 BLOCK = 512  # keys that pass together from a vectorised loop to a scalar one, on the stack
 
@@ -19,13 +19,19 @@ FREQUENT = 4  # a rank that repeats this far away in the sample gets its own buc
 CROWDED = 40  # a cell that reaches this far in the sample is cut by exact limits
 CELL_BITS = 14
 
+# Writing a long row from a tally of its keys (plan.h).
+MOST_FILLED = 4096
+FILL_SLOT_BITS = 15
+
 # Counting (counting.c).
 TABLE_PADDING = 8  # keeps the rows of the table out of one another's cache sets
 
-# Hashing (unique.c).
+# Hashing (tally.h, unique.c).
 HASH_FROM = 1 << 13
 MOST_SLOT_BITS = 16
 MOST_PROBES = 128
+COMPARED_BYTES = 64  # while the distinct keys take no more, comparing beats hashing
+COMPARED_BLOCK = 1024
 HASH_BYTES_PER_KEY = 4  # the most that the tables take, all together
 
 # Threads.

@@ -1,116 +1,47 @@
 // Distinct keys on a CPU driver, one group to a thread, in either of two ways.
 //
-// Few distinct keys are tallied in a hash table for each chunk; only they are then sorted. The
-// tables give up when they fill, when a probe runs long, or on a NaN. Then all the keys are sorted,
-// and their runs described.
+// Few distinct keys are tallied, a chunk to a table, and only they are then sorted. If a tally gives
+// up, all the keys are sorted and their runs described.
 //
 // The results `indices`, `inverse` and `counts` are null unless asked for.
 
 #include "common.h"
+#include "tally.h"
 
-#define GAVE_UP (-1)
+// Each chunk has 2^bits `slots` and `firsts`, `capacity` keys `seen`, and one of the `sizes`.
+#define TALLY_OF(chunk) \
+    (Tally){slots + (chunk << bits), firsts + (chunk << bits), seen + chunk * capacity, bits, capacity}
 
-typedef struct {
-    i64 count;  // 0 in a free slot; after `describe_tallies`, one more than the key's number
-    i64 first;  // position
-    key_t rank;
-} Slot;
-
-STATIC_ASSERT(sizeof(Slot) == SLOT_BYTES);
-
-typedef struct {
-    GLOBAL Slot* slots;
-    u64 multiplier;
-    int bits;
-} Table;
-
-// A table with a slot for every rank hashes each to itself.
-INLINED Table table_of(GLOBAL const Slot* slots, i64 chunk, i64 bits) {
-    u64 multiplier = bits == KEY_BITS ? 1UL << (64 - KEY_BITS) : GOLDEN_RATIO;
-    return (Table){(GLOBAL Slot*)slots + (chunk << bits), multiplier, bits};
+KERNEL void tally(GLOBAL const key_t* keys, GLOBAL Slot* slots, GLOBAL i64* firsts,
+                  GLOBAL key_t* seen, GLOBAL i64* sizes, i64 n, i64 bits, i64 capacity,
+                  i64 ordering) {
+    sizes[GROUP_ID] = tally_keys(TALLY_OF(GROUP_ID), keys, CHUNK_START(n), CHUNK_END(n), ordering);
 }
 
-INLINED u64 hash(Table table, key_t rank) { return rank * table.multiplier >> (64 - table.bits); }
-
-// Returns the slot that has `rank`, or the free one that it belongs in, or null.
-INLINED GLOBAL Slot* find(Table table, key_t rank) {
-    for (u64 first = hash(table, rank), probe = 0; probe < MOST_PROBES; probe++) {
-        GLOBAL Slot* slot = table.slots + ((first + probe) & ((1UL << table.bits) - 1));
-        if (slot->rank == rank || !slot->count) return slot;
-    }
-    return 0;
+// One group adds the later chunks' tallies to the first's.
+KERNEL void merge_tallies(GLOBAL Slot* slots, GLOBAL i64* firsts, GLOBAL key_t* seen,
+                          GLOBAL i64* sizes, i64 chunks, i64 bits, i64 capacity, i64 ordering) {
+    for (i64 chunk = 1; chunk < chunks; chunk++)
+        sizes[0] = merge(TALLY_OF(0L), sizes[0], TALLY_OF(chunk), sizes[chunk], ordering);
 }
 
-// Counts `key`, and appends it to the `size` keys `seen` if new. Returns their new number.
-INLINED i64 add(Table table, key_t key, i64 count, i64 position, GLOBAL key_t* seen, i64 size,
-                i64 capacity, i64 ordering) {
-    key_t rank = key_rank(key, ordering);
-    GLOBAL Slot* slot = find(table, rank);
-    if (!slot) return GAVE_UP;
-    if (slot->count) {
-        slot->count += count;
-        return size;
-    }
-    if (size == capacity || key_is_nan(key, ordering)) return GAVE_UP;
-    *slot = (Slot){count, position, rank};
-    seen[size] = key;
-    return size + 1;
-}
-
-// Each group has 2^bits `slots`, `capacity` keys `seen`, and one of the `sizes`.
-KERNEL void tally(GLOBAL const key_t* keys, GLOBAL Slot* slots, GLOBAL key_t* seen,
-                  GLOBAL i64* sizes, i64 n, i64 bits, i64 capacity, i64 ordering) {
-    Table table = table_of(slots, GROUP_ID, bits);
-    for (i64 i = 0; i < 1L << bits; i++) table.slots[i] = (Slot){0, 0, 0};
-    seen += GROUP_ID * capacity;
-    i64 size = 0;
-    for (i64 i = CHUNK_START(n), end = CHUNK_END(n); i < end && size != GAVE_UP; i++) {
-        for (; i < end; i++) {  // nearly every key is known, and in the first slot tried
-            key_t rank = key_rank(keys[i], ordering);
-            GLOBAL Slot* slot = table.slots + hash(table, rank);
-            if (slot->rank != rank || !slot->count) break;
-            slot->count++;
-        }
-        if (i < end) size = add(table, keys[i], 1, i, seen, size, capacity, ordering);
-    }
-    sizes[GROUP_ID] = size;
-}
-
-// One group adds the later chunks' tallies to the first's, in order, so first occurrences win.
-KERNEL void merge_tallies(GLOBAL Slot* slots, GLOBAL key_t* seen, GLOBAL i64* sizes, i64 chunks,
-                          i64 bits, i64 capacity, i64 ordering) {
-    Table merged = table_of(slots, 0, bits);
-    i64 size = sizes[0];
-    for (i64 chunk = 1; chunk < chunks; chunk++) {
-        if (sizes[chunk] == GAVE_UP) size = GAVE_UP;
-        for (i64 i = 0; i < sizes[chunk] && size != GAVE_UP; i++) {
-            key_t key = seen[chunk * capacity + i];
-            Slot slot = *find(table_of(slots, chunk, bits), key_rank(key, ordering));
-            size = add(merged, key, slot.count, slot.first, seen, size, capacity, ordering);
-        }
-    }
-    sizes[0] = size;
-}
-
-// One group. `values` are the distinct keys, sorted.
+// One group. Each slot is left counting its key's place among the sorted `values`, from 1.
 KERNEL void describe_tallies(GLOBAL const key_t* values, GLOBAL i64* indices, GLOBAL i64* counts,
-                             GLOBAL Slot* slots, i64 size, i64 bits, i64 ordering) {
+                             GLOBAL Slot* slots, GLOBAL const i64* firsts, i64 size, i64 bits,
+                             i64 ordering) {
     for (i64 i = 0; i < size; i++) {
-        GLOBAL Slot* slot = find(table_of(slots, 0, bits), key_rank(values[i], ordering));
-        if (indices) indices[i] = slot->first;
+        GLOBAL Slot* slot = find((Tally){.slots = slots, .bits = bits}, values[i], ordering);
+        if (indices) indices[i] = firsts[slot - slots];
         if (counts) counts[i] = slot->count;
         slot->count = i + 1;
     }
 }
 
-KERNEL void look_up(GLOBAL const key_t* keys, GLOBAL i64* inverse, GLOBAL const Slot* slots, i64 n,
+KERNEL void look_up(GLOBAL const key_t* keys, GLOBAL i64* inverse, GLOBAL Slot* slots, i64 n,
                     i64 bits, i64 ordering) {
-    Table table = table_of(slots, 0, bits);
-    for (i64 i = CHUNK_START(n), end = CHUNK_END(n); i < end; i++) {
-        key_t rank = key_rank(keys[i], ordering);
-        GLOBAL const Slot* slot = table.slots + hash(table, rank);
-        inverse[i] = (slot->rank == rank ? slot : find(table, rank))->count - 1;
-    }
+    Tally tally = {.slots = slots, .bits = bits};
+    for (i64 i = CHUNK_START(n), end = CHUNK_END(n); i < end; i++)
+        inverse[i] = find_known(tally, keys[i], ordering)->count - 1;
 }
 
 // Whether a sorted key, other than the very first, begins a run.

@@ -18,13 +18,14 @@ class HashedUnique:
         self._programs = programs
         self._dtype = dtype
         self._threads = threads = programs.threads(size // tuning.KEYS_PER_HASH_TABLE)
-        affordable = size * tuning.HASH_BYTES_PER_KEY // (threads * SLOT_BYTES)
+        affordable = size * tuning.HASH_BYTES_PER_KEY // (threads * (SLOT_BYTES + int64.itemsize))
         self._bits = min(affordable.bit_length() - 1, tuning.MOST_SLOT_BITS, key_bits(dtype))
         self.may_give_up = self._bits < key_bits(dtype)
         slots = 1 << self._bits
         self._capacity = slots // 2 if self.may_give_up else slots
         self._needs = (
             (threads * slots * SLOT_BYTES, uint8),
+            (threads * slots, int64),
             (threads * self._capacity, dtype),
             (threads, int64),
         )
@@ -38,7 +39,8 @@ class HashedUnique:
     ) -> UniqueResult | None:
         launch = self._programs.get("unique.c", self._dtype).launch
         threads, bits, ordering = self._threads, self._bits, key_ordering(self._dtype)
-        tables = slots, seen, sizes = [scratch.empty((n,), dtype) for n, dtype in self._needs]
+        tables = [scratch.empty((n,), dtype) for n, dtype in self._needs]
+        slots, firsts, seen, sizes = tables
         launch("tally", threads, keys, *tables, keys.size, bits, self._capacity, ordering)
         if threads > 1:
             launch("merge_tallies", 1, *tables, threads, bits, self._capacity, ordering)
@@ -49,7 +51,8 @@ class HashedUnique:
         result = values, indices, inverse, counts = _empty_result(context, keys, distinct, parts)
         self._sort(distinct).run(seen.slice(0, 0, distinct), values, None, ordering, scratch)
         if any(parts):
-            launch("describe_tallies", 1, values, indices, counts, slots, distinct, bits, ordering)
+            described = (values, indices, counts, slots, firsts)
+            launch("describe_tallies", 1, *described, distinct, bits, ordering)
         if inverse is not None:
             threads = self._programs.threads(keys.size // tuning.KEYS_PER_THREAD)
             launch("look_up", threads, keys, inverse, slots, keys.size, bits, ordering)
