@@ -15,8 +15,12 @@ typedef long i64;
 typedef ulong u64;
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#ifdef __SPIR__
+#define DEVICE static inline  // Oclgrind cannot run what forced inlining makes of a returned struct
+#else
 // On PoCL 3.0, a SHARED array given to a function left out of line becomes one for all groups.
 #define DEVICE static inline __attribute__((always_inline))
+#endif
 #define GLOBAL __global
 #define LOCAL __local   // qualifies a pointer into a group's memory
 #define SHARED __local  // declares an array in a group's memory, at the top of a kernel
