@@ -14,7 +14,7 @@ from devarray._core.context import Context, forked_message
 from devarray._core.engine import Engine
 from devarray._engines.host.engine import HostEngine
 
-ACCELERATORS = ("opencl",)  # best first; each is a module of `_backends` with a `discover`
+ACCELERATORS = ("cuda", "opencl")  # best first; each is a module of `_backends` with a `discover`
 _NAME = re.compile(r"([a-z]+)(?::([0-9]{1,9}))?")
 
 

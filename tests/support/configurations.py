@@ -1,21 +1,24 @@
 """The devices that tests run on: every back end, kernel shape and memory kind."""
 
 import os
+import shutil
 from functools import cache
 
 import pytest
 
 import devarray as xp
-from devarray._backends import opencl
+from devarray._backends import cuda, opencl
 from devarray._runtime.device import add_device, why_absent
+from tests.support import cupy_double
 
 OPENCL_VARIANTS = {
     "opencl-gpu-shape": opencl.Options(kernels="gpu", memory="coarse"),
     "opencl-cpu-shape": opencl.Options(kernels="cpu", memory="buffer"),
     "opencl-float32": opencl.Options(kernels="gpu", float64=False),
 }
+SIMULATED_CUDA = "cuda-simulated"  # exists only in this process, so no subprocess can name it
 MAIN = ("cpu", "opencl")
-EVERY = (*MAIN, "opencl-gpu-shape", "opencl-cpu-shape")
+EVERY = (*MAIN, "opencl-gpu-shape", "opencl-cpu-shape", SIMULATED_CUDA)
 
 
 def missing(reason):
@@ -31,7 +34,17 @@ def open_device(name):
         missing(reason)
     if name in OPENCL_VARIANTS:
         return add_device("opencl", opencl.discover(OPENCL_VARIANTS[name])[0])
+    if name == SIMULATED_CUDA:
+        return new_simulated_gpu(
+            1
+        )  # not the thread's current one, which a call might reach by luck
     return xp.Device(name)
+
+
+def new_simulated_gpu(number):
+    if not shutil.which("g++"):
+        missing("simulating CUDA needs g++")
+    return add_device("cuda", cuda.discover(cupy_double.cupy)[number])
 
 
 def on(*names):

@@ -1,0 +1,78 @@
+"""NVIDIA GPUs, through CuPy. It is imported here alone, and handed to the other modules."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from devarray._backends.cuda.backend import CudaBackend
+from devarray._backends.cuda.nvrtc import supported_architectures
+from devarray._core.backend import BackendUnavailableError, KernelBackend
+
+_INSTALL_CUPY = (
+    'run `pip install "devarray[cuda13]"`, or "devarray[cuda12]" if the driver is older than '
+    "release 580 or the GPU older than Turing"
+)
+_OLDEST_CUPY = 14
+_NO_DEVICE = 100  # cudaErrorNoDevice
+
+
+def discover(cupy: Any = None) -> list[Callable[[], KernelBackend]]:
+    """Return a function that opens each GPU, in CUDA's order. `cupy` may be a stand-in."""
+    cupy = cupy or _import_cupy()
+    count = _device_count(cupy.cuda.runtime)
+    try:
+        supported_architectures(cupy.cuda.nvrtc)
+    except (ImportError, OSError, RuntimeError) as error:
+        raise BackendUnavailableError(
+            f"CUDA's compiler, NVRTC, cannot be loaded ({_first_line(error)}); {_INSTALL_CUPY}"
+        ) from error
+    return [partial(CudaBackend, cupy, number) for number in range(count)]
+
+
+def _import_cupy() -> Any:
+    try:
+        import cupy
+    except ImportError as error:
+        state = f"cannot be imported ({_first_line(error)})"
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            state = "is not installed"
+        raise BackendUnavailableError(f"CuPy {state}; {_INSTALL_CUPY}") from error
+    if int(cupy.__version__.partition(".")[0]) < _OLDEST_CUPY:
+        raise BackendUnavailableError(
+            f"CuPy {cupy.__version__} is older than {_OLDEST_CUPY}; {_INSTALL_CUPY}"
+        )
+    return cupy
+
+
+def _device_count(runtime: Any) -> int:
+    if runtime.is_hip:
+        raise BackendUnavailableError("this CuPy is built for AMD GPUs; use them through opencl")
+    try:
+        count: int = runtime.getDeviceCount()
+    except runtime.CUDARuntimeError as error:
+        if error.status != _NO_DEVICE:
+            raise BackendUnavailableError(_driver_problem(runtime, error)) from error
+        count = 0
+    if count == 0:
+        raise BackendUnavailableError(
+            "the NVIDIA driver finds no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+        )
+    return count
+
+
+def _driver_problem(runtime: Any, error: Exception) -> str:
+    try:
+        version = runtime.driverGetVersion()
+    except runtime.CUDARuntimeError:
+        version = 0
+    if version == 0:
+        return "there is no NVIDIA driver; if this machine has an NVIDIA GPU, install its driver"
+    return (
+        f"the NVIDIA driver, which supports CUDA {version // 1000}.{version % 1000 // 10}, "
+        f"does not work with this CuPy ({error}); update the driver, or {_INSTALL_CUPY}"
+    )
+
+
+def _first_line(error: Exception) -> str:
+    """Return the first line with words in it. CuPy frames its import errors in rules."""
+    return next((line for line in str(error).splitlines() if line.strip("= ")), repr(error))

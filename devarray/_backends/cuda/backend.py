@@ -1,0 +1,101 @@
+"""One NVIDIA GPU: its capabilities, memory and kernels."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from devarray._backends.cuda import nvrtc
+from devarray._backends.cuda.queue import CudaQueue
+from devarray._core.backend import Allocation, DeviceInfo, KernelLimits, Launcher
+from devarray._core.dtypes import uint8
+
+_ALIGNMENT = 256
+_PARAMETER_BYTES = 4096
+_MAX_GROUPS = 2**31 - 1
+_OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
+
+
+class CudaBackend:
+    def __init__(self, cupy: Any, number: int) -> None:
+        self._cuda = cuda = cupy.cuda
+        self._device = cuda.Device(number)
+        properties = cuda.runtime.getDeviceProperties(number)
+        major, minor = properties["major"], properties["minor"]
+        # Without concurrent access, touching managed memory while any kernel runs is a crash.
+        managed = ("managed",) if properties["concurrentManagedAccess"] else ()
+        self.info = DeviceInfo(
+            description=f"{properties['name'].decode()} (compute capability {major}.{minor})",
+            has_float64=True,
+            total_memory=properties["totalGlobalMem"],
+            max_allocation=properties["totalGlobalMem"],
+            memory_kinds=("device", "pinned", *managed),
+            default_kind="device",
+            alignment=_ALIGNMENT,
+        )
+        self.limits = KernelLimits(
+            shape="gpu",
+            compute_units=properties["multiProcessorCount"],
+            local_memory=properties["sharedMemPerBlock"],  # the limit on static arrays, 48 KiB
+            max_group_size=properties["maxThreadsPerBlock"],
+            parameter_bytes=_PARAMETER_BYTES,
+        )
+        self._target = nvrtc.choose_target(cuda.nvrtc, 10 * major + minor)
+        self.compiler_identity = nvrtc.identity(cuda.nvrtc, self._target)
+
+    def allocate(self, nbytes: int, kind: str) -> Allocation:
+        runtime = self._cuda.runtime
+        try:
+            with self._device:
+                if kind == "pinned":
+                    flags = runtime.hostAllocPortable | runtime.hostAllocMapped
+                    address = runtime.hostAlloc(nbytes, flags)
+                else:
+                    address = (runtime.malloc if kind == "device" else runtime.mallocManaged)(
+                        nbytes
+                    )
+        except runtime.CUDARuntimeError as error:
+            if error.status != _OUT_OF_MEMORY:
+                raise
+            raise MemoryError(f"the driver refused ({error})") from None
+        # Addressing is unified: the host and every GPU know memory by the same address.
+        host = None
+        if kind != "device":
+            host = np.frombuffer((ctypes.c_char * nbytes).from_address(address), uint8)
+        memory = self._cuda.UnownedMemory(address, nbytes, None, self._device.id)
+        return Allocation(kind, nbytes, self._cuda.MemoryPointer(memory, 0), address, host)
+
+    def free(self, allocation: Allocation) -> None:
+        runtime = self._cuda.runtime
+        with self._device:
+            (runtime.freeHost if allocation.kind == "pinned" else runtime.free)(allocation.address)
+
+    def new_queue(self) -> CudaQueue:
+        return CudaQueue(self._cuda, self._device)
+
+    def compile(self, source: str) -> bytes:
+        return nvrtc.compile_source(self._cuda.nvrtc, source, self._target)
+
+    def load(self, binary: bytes) -> Any:
+        module = self._cuda.Module()
+        with self._device:
+            module.load(binary)
+        return module
+
+    def launcher(self, module: Any, name: str, pointers: int, scalar_bytes: int) -> Launcher:
+        device = self._device
+        with device:
+            kernel = module.get_function(name)
+        struct = np.dtype(f"V{scalar_bytes}")  # CuPy passes an array of one element by value
+
+        def launch(
+            queue: CudaQueue, groups: int, group_size: int, memory: Sequence[Any], scalars: bytes
+        ) -> None:
+            if groups > _MAX_GROUPS:  # CuPy would truncate the number
+                raise ValueError(f"{name} needs {groups:,} groups, and CUDA allows {_MAX_GROUPS:,}")
+            arguments = (*memory, np.frombuffer(scalars, struct))
+            with device:
+                kernel((groups,), (group_size,), arguments, stream=queue.native)
+
+        return launch

@@ -1,0 +1,88 @@
+"""CUDA streams and events.
+
+CUDA acts on the calling thread's current device, which belongs to the user. So every call is made
+inside `with device:`, which puts the user's back.
+"""
+
+from collections import deque
+from typing import Any, NoReturn
+
+from devarray._core.backend import Allocation
+from devarray._core.dtypes import HostArray
+
+
+class CudaMarker:
+    def __init__(self, cuda: Any, device: Any, stream: Any, timing: bool) -> None:
+        self._cuda = cuda
+        self._device = device
+        with device:
+            self.event = cuda.Event(disable_timing=not timing)
+            self.event.record(stream)
+
+    def wait(self) -> None:
+        with self._device:
+            self.event.synchronize()
+
+    def done(self) -> bool:
+        with self._device:
+            return bool(self.event.done)
+
+    def seconds_since(self, earlier: "CudaMarker") -> float:
+        with self._device:
+            return float(self._cuda.get_elapsed_time(earlier.event, self.event)) * 1e-3
+
+
+class CudaQueue:
+    def __init__(self, cuda: Any, device: Any) -> None:
+        self._cuda = cuda
+        self._device = device
+        with device:
+            # A blocking stream overlaps with our others, and is ordered with the legacy default
+            # stream, where CuPy and PyTorch work unless told otherwise.
+            self.native = cuda.Stream(non_blocking=False)
+        # CUDA is given only an address, so host arrays are kept here until their copies are done.
+        self._copies: deque[tuple[CudaMarker, HostArray]] = deque()
+
+    def upload(self, target: Allocation, offset: int, source: HostArray) -> None:
+        self._copy(target.address + offset, source.ctypes.data, source)
+
+    def download(self, target: HostArray, source: Allocation, offset: int) -> None:
+        self._copy(target.ctypes.data, source.address + offset, target)
+
+    def map(self, allocation: Allocation) -> NoReturn:
+        raise BufferError(
+            "the host cannot address CUDA device memory; "
+            "copy it with to_host(), or allocate memory of kind 'pinned' or 'managed'"
+        )
+
+    def unmap(self, allocation: Allocation, mapping: HostArray) -> None:
+        """Nothing is ever mapped."""
+
+    def record(self, timing: bool) -> CudaMarker:
+        return CudaMarker(self._cuda, self._device, self.native, timing)
+
+    def wait_for(self, marker: CudaMarker) -> None:
+        with self._device:
+            self.native.wait_event(marker.event)
+
+    def finish(self) -> None:
+        with self._device:
+            self.native.synchronize()
+        self._forget_finished_copies()
+
+    def _copy(self, target: int, source: int, host: HostArray) -> None:
+        self._forget_finished_copies()
+        runtime = self._cuda.runtime
+        with self._device:
+            runtime.memcpyAsync(target, source, host.size, runtime.memcpyDefault, self.native.ptr)
+        self._copies.append((self.record(timing=False), host))
+
+    def _forget_finished_copies(self) -> None:
+        for _ in range(len(self._copies)):
+            try:
+                copy = self._copies.popleft()
+            except IndexError:  # another thread's `finish` got there first
+                return
+            if not copy[0].done():
+                self._copies.appendleft(copy)
+                return

@@ -1,0 +1,255 @@
+"""Two simulated GPUs: their memory, streams and events.
+
+Work runs as late as CUDA allows, which is when something waits for it. Whatever a real driver
+would reject, or silently get wrong, fails an assertion.
+"""
+
+import ctypes
+import mmap
+import threading
+import time
+from bisect import bisect_right, insort
+from collections import deque
+from contextlib import contextmanager
+from itertools import count
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+GPUS = 2
+GPU_BYTES = 4 << 30
+HOST_ALLOC_PORTABLE, HOST_ALLOC_MAPPED, MEMCPY_DEFAULT = 1, 2, 4
+_POISONED_BYTES = 1 << 20
+
+lock = threading.RLock()
+
+
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"simulated CUDA error {status}")
+        self.status = status
+
+
+class _Thread(threading.local):
+    def __init__(self):
+        self.devices = [0]
+        self.streams = []
+        self.allocators = []
+
+
+current = _Thread()
+
+
+def getDeviceCount():
+    return GPUS
+
+
+def getDevice():
+    return current.devices[-1]
+
+
+def driverGetVersion():
+    return 13000
+
+
+def getDeviceProperties(device):
+    return {
+        "name": b"Simulated GPU",
+        "major": 9,
+        "minor": 0,
+        "totalGlobalMem": GPU_BYTES,
+        "sharedMemPerBlock": 48 << 10,
+        "maxThreadsPerBlock": 1024,
+        "multiProcessorCount": 1,
+        "concurrentManagedAccess": 1,
+    }
+
+
+class Device:
+    def __init__(self, device=None):
+        self.id = device
+
+    def __enter__(self):
+        current.devices.append(self.id)
+        return self
+
+    def __exit__(self, *args):
+        current.devices.pop()
+
+
+class Region(NamedTuple):
+    kind: str
+    device: int
+    pages: mmap.mmap
+
+
+_regions = {}
+_starts = []
+_used = [0] * GPUS
+
+
+def _allocate(kind, size):
+    with lock:
+        if _used[getDevice()] + size > GPU_BYTES:
+            raise CUDARuntimeError(2)
+        pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+        ctypes.memset(address, 0xCD, min(size, _POISONED_BYTES))
+        _regions[address] = Region(kind, getDevice(), pages)
+        insort(_starts, address)
+        _used[getDevice()] += size
+        return address
+
+
+def _free(address, *kinds):
+    with lock:
+        assert _regions[address].kind in kinds
+        for stream in list(_busy):  # as in CUDA, freeing waits for the whole device
+            if stream.device_id == _regions[address].device:
+                stream.synchronize()
+        region = _regions.pop(address)
+        _starts.remove(address)
+        _used[region.device] -= len(region.pages)
+        region.pages.close()
+
+
+def region_at(address, size=1):
+    """Return the allocation that holds a range, or None if it is ordinary host memory."""
+    with lock:
+        start = _starts[bisect_right(_starts, address) - 1] if _starts else None
+        if start is None or not start <= address < start + len(_regions[start].pages):
+            return None
+        assert address + size <= start + len(_regions[start].pages), "out of bounds"
+        return _regions[start]
+
+
+def check_reachable(address, size=1):
+    """Check that the current device's kernels may use a range."""
+    region = region_at(address, size)
+    assert region is not None, "not CUDA memory"
+    assert region.kind != "device" or region.device == getDevice(), "another GPU's memory"
+
+
+def malloc(size):
+    return _allocate("device", size)
+
+
+def mallocManaged(size):
+    return _allocate("managed", size)
+
+
+def hostAlloc(size, flags):
+    assert flags == HOST_ALLOC_PORTABLE | HOST_ALLOC_MAPPED
+    return _allocate("pinned", size)
+
+
+def free(ptr):
+    _free(ptr, "device", "managed")
+
+
+def freeHost(ptr):
+    _free(ptr, "pinned")
+
+
+def memcpyAsync(dst, src, size, kind, stream):
+    assert kind == MEMCPY_DEFAULT
+    assert any([region_at(dst, size), region_at(src, size)])
+    _streams[stream].enqueue(lambda: ctypes.memmove(dst, src, size))
+
+
+class UnownedMemory:
+    def __init__(self, ptr, size, owner, device_id=-1):
+        assert device_id >= 0
+        self.ptr, self.size, self._owner, self.device_id = ptr, size, owner, device_id
+
+
+class MemoryPointer:
+    def __init__(self, mem, offset):
+        self.mem, self.ptr, self.device_id = mem, mem.ptr + offset, mem.device_id
+
+    def copy_from_device_async(self, src, size, stream=None):
+        assert region_at(self.ptr, size) and region_at(src.ptr, size)
+        memcpyAsync(self.ptr, src.ptr, size, MEMCPY_DEFAULT, stream.ptr)
+
+
+@contextmanager
+def using_allocator(allocator=None):
+    current.allocators.append(allocator)
+    try:
+        yield
+    finally:
+        current.allocators.pop()
+
+
+_streams = WeakValueDictionary()
+_busy = {}  # streams with work to do, which outlives their handles
+_handles = count(0x1000)
+
+
+class Stream:
+    def __init__(self, null=False, non_blocking=False):
+        self.ptr = next(_handles)
+        self.device_id = getDevice()
+        self._work = deque()
+        _streams[self.ptr] = self
+
+    def __enter__(self):
+        assert self.device_id == getDevice()
+        current.streams.append(self)
+        return self
+
+    def __exit__(self, *args):
+        current.streams.pop()
+
+    def synchronize(self):
+        self._run_until(lambda: False)
+
+    def wait_event(self, event):
+        self.enqueue(event.synchronize)
+
+    def enqueue(self, work):
+        assert self.device_id == getDevice(), "another GPU's stream"
+        with lock:
+            self._work.append(work)
+            _busy[self] = None
+
+    def _run_until(self, reached):
+        with lock:
+            while self._work and not reached():
+                self._work.popleft()()
+            if not self._work:
+                _busy.pop(self, None)
+
+
+class Event:
+    def __init__(self, block=False, disable_timing=False):
+        self._device = getDevice()
+        self._timed = not disable_timing
+        self._stream = self._reached_at = None
+        self._polls = 0
+
+    def record(self, stream=None):
+        assert self._stream is None and stream.device_id == self._device
+        self._stream = stream
+        with lock:
+            if stream in _busy:
+                stream.enqueue(self._reach)
+            else:
+                self._reach()
+
+    def _reach(self):
+        self._reached_at = time.perf_counter()
+
+    def synchronize(self):
+        self._stream._run_until(lambda: self._reached_at is not None)
+
+    @property
+    def done(self):
+        self._polls += 1
+        if self._polls > 100:  # whoever keeps asking is waiting
+            self.synchronize()
+        return self._reached_at is not None
+
+
+def get_elapsed_time(start_event, end_event):
+    assert start_event._timed and end_event._timed
+    return (end_event._reached_at - start_event._reached_at) * 1e3
