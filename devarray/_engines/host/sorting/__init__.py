@@ -7,7 +7,7 @@ from devarray._core.scratch import Scratch, scratch_bytes
 from devarray._core.view import View
 from devarray._engines.host.sorting.blocks import Array
 from devarray._engines.host.sorting.rows import sort_rows, sort_scratch_sizes
-from devarray._engines.host.sorting.search import search
+from devarray._engines.host.sorting.search import insertion_points
 from devarray._engines.host.sorting.unique import find_distinct, unique_scratch_sizes
 from devarray._engines.host.threads import quietly
 
@@ -67,4 +67,4 @@ class HostSorting:
         return max(_total_bytes(sizes) for sizes in unique_scratch_sizes(size, dtype, parts))
 
     def searchsorted(self, out: View, haystack: View, needles: View, right: bool) -> None:
-        search(out.numpy(), haystack.numpy(), needles.numpy(), right)
+        insertion_points(out.numpy(), haystack.numpy(), needles.numpy(), right)

@@ -10,7 +10,7 @@ SORTED_NEEDLES_FROM = 256
 """From a haystack this long, sorting the needles costs less than the branches that it saves."""
 
 
-def search(out: Array, haystack: Array, needles: Array, right: bool) -> None:
+def insertion_points(out: Array, haystack: Array, needles: Array, right: bool) -> None:
     """Write each needle's insertion point in the sorted `haystack`."""
     side: Literal["left", "right"] = "right" if right else "left"
     if haystack.dtype.kind == "b":

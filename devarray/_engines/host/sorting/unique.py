@@ -27,7 +27,7 @@ from devarray._engines.host.sorting.rows import sort_rows, sort_scratch_sizes
 MAX_CODES = 1 << 14
 _MAX_SAMPLE_SIZE = 1 << 16
 _KEYS_PER_SAMPLE = 32
-_KEYS_PER_MISS = 4
+KEYS_PER_MISS = 4
 """With more than one miss in this many keys, the codebook is given up."""
 
 
@@ -55,7 +55,7 @@ def find_distinct(
     inverse = results(keys.size, INDEX) if parts.inverse else None
     if codebook := _choose_codebook(keys):
         tally = _tally(keys, codebook, inverse)
-        if sum(part.size for part in tally.misses) <= keys.size // _KEYS_PER_MISS:
+        if sum(part.size for part in tally.misses) <= keys.size // KEYS_PER_MISS:
             return _distinct_from_tally(keys, tally, parts, inverse, results, scratch)
     return _distinct_by_sorting(keys, parts, inverse, results, scratch)
 
@@ -64,7 +64,7 @@ def unique_scratch_sizes(size: int, dtype: DType, parts: UniqueParts) -> list[li
     """For each way that `find_distinct` may go, return the bytes of each array that it takes."""
     ways = [_sorting_scratch_sizes(size, dtype, parts)]
     if size > BLOCK and dtype.itemsize >= 4 and dtype.kind != "c":
-        misses = size // _KEYS_PER_MISS
+        misses = size // KEYS_PER_MISS
         # Their positions, their keys, their own results, and whatever sorting them takes.
         widths = [INDEX.itemsize, dtype.itemsize, dtype.itemsize] + [INDEX.itemsize] * sum(parts)
         ways.append([misses * width for width in widths])

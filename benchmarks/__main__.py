@@ -1,0 +1,54 @@
+"""Time devarray beside its peers and print Markdown tables. Every timed result is checked."""
+
+import argparse
+import importlib
+import pkgutil
+from types import ModuleType
+
+import benchmarks
+import devarray as xp
+from benchmarks.harness import Options, describe_machine
+
+
+def find_sections() -> dict[str, ModuleType]:
+    """Return the modules of this package that have a `report` function."""
+    names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
+    modules = {n: importlib.import_module(f"benchmarks.{n}") for n in names if n != "__main__"}
+    return {name: module for name, module in modules.items() if hasattr(module, "report")}
+
+
+def positive_count(text: str) -> int:
+    """Parse a count such as 1000000 or 1e6."""
+    number = float(text)
+    if number < 1 or not number.is_integer():
+        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+    return int(number)
+
+
+def main() -> None:
+    sections = find_sections()
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(sections)}; default: all")
+    add("--device", action="append", help="may be repeated; default: every device present")
+    add("--size", type=positive_count, help="elements in each input; each section has a default")
+    add("--rounds", type=positive_count, default=5, help="timings of each call; the best counts")
+    add("--only", default="", metavar="TEXT", help="run the workloads with this in their names")
+    arguments = parser.parse_args()
+    for name in arguments.sections:
+        if name not in sections:
+            parser.error(f"there is no section {name!r}; choose from {', '.join(sections)}")
+    try:
+        devices = [xp.Device(name) for name in arguments.device or ()] or list(xp.devices())
+    except (ValueError, RuntimeError, ImportError) as error:
+        parser.error(str(error))
+
+    options = Options(devices, arguments.size, arguments.rounds, arguments.only)
+    print(describe_machine(devices))
+    for name in arguments.sections or sections:
+        print(f"\n## {name}\n\n{sections[name].__doc__}\n", flush=True)
+        sections[name].report(options)
+
+
+if __name__ == "__main__":
+    main()

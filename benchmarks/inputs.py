@@ -1,0 +1,73 @@
+"""Seeded inputs for the sorting sections, and the right answers for them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+DTYPES = [np.dtype(code) for code in "? i1 u1 i2 u2 i4 u4 i8 u8 f4 f8 c8 c16".split()]  # noqa: SIM905
+
+
+def _generator() -> np.random.Generator:
+    return np.random.default_rng(2025)
+
+
+def random(size: int, dtype: Any) -> Array:
+    """Return integers uniform over their whole range, or normal floats."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in "fc":
+        part = np.finfo(dtype).dtype
+        return (
+            _generator().standard_normal(size * dtype.itemsize // part.itemsize, part).view(dtype)
+        )
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return _generator().integers(low, high, size, dtype, endpoint=True)
+
+
+def few_distinct(size: int, dtype: Any, distinct: int) -> Array:
+    """Return draws from `distinct` random values."""
+    return _generator().choice(random(distinct, dtype), size)
+
+
+DISTRIBUTIONS: dict[str, Callable[[int, np.dtype[Any]], Array]] = {
+    "random": random,
+    "sorted": lambda size, dtype: np.sort(random(size, dtype)),
+    "reversed": lambda size, dtype: np.sort(random(size, dtype))[::-1].copy(),
+    "constant": lambda size, dtype: np.full(size, 7).astype(dtype),
+    "Zipf 1.3": lambda size, dtype: _generator().zipf(1.3, size).astype(dtype),
+    "0 to 99": lambda size, dtype: _generator().integers(0, 100, size).astype(dtype),
+    "16 distinct": lambda size, dtype: few_distinct(size, dtype, 16),
+    "2 distinct": lambda size, dtype: few_distinct(size, dtype, 2),
+}
+
+
+def sorted_from(keys: Array) -> Callable[[Array], None]:
+    """Return a check that a result holds `keys`, which have no NaN, with each row sorted."""
+    expected = np.sort(keys)
+
+    def check(result: Array) -> None:
+        if result.dtype != keys.dtype or not np.array_equal(result, expected):
+            raise AssertionError(f"wrong result: {result!r} instead of {expected!r}")
+
+    return check
+
+
+def stable_order_of(keys: Array) -> Callable[[Array], None]:
+    """Return a check that a result is the stable sorting order of 1-D `keys` without NaNs."""
+    verified: list[Array] = []
+
+    def check(order: Array) -> None:
+        if verified and np.array_equal(order, verified[0]):
+            return
+        ordered = keys[order]
+        # Strictly ascending (key, position) pairs cannot repeat a position.
+        ties_kept = (ordered[1:] == ordered[:-1]) & (order[1:] > order[:-1])
+        ascending = (ordered[1:] > ordered[:-1]) | ties_kept
+        if order.shape != keys.shape or order.min() < 0 or not ascending.all():
+            raise AssertionError(f"wrong result: {order!r} is not the stable order")
+        verified.append(order)
+
+    return check
