@@ -14,7 +14,7 @@ from devarray._engines.kernels.sorting.sorter import Sorter
 from devarray._engines.kernels.sorting.tiles import Tile, busy_groups, fit_tile, split_into_spans
 
 # Searches in flight for each work-item. A GPU hides most of its latency with other work-items.
-_SEARCH_LANES = {"cpu": 16, "gpu": 2}
+_SEARCH_LANES = {"cpu": 64, "gpu": 2}
 
 
 class KernelSorting:

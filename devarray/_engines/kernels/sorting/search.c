@@ -15,7 +15,6 @@ KERNEL void search(GLOBAL i64* out, GLOBAL const element_t* haystack,
     for (i64 first = GROUP_ID * span_length + LOCAL_ID; first < end; first += LANES * GROUP_SIZE) {
         rank_t ranks[LANES];
         i64 places[LANES];
-#pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
             ranks[lane] = element_rank(needles[MIN(first + lane * GROUP_SIZE, end - 1)], ordering);
             places[lane] = 0;
@@ -24,11 +23,12 @@ KERNEL void search(GLOBAL i64* out, GLOBAL const element_t* haystack,
         for (i64 candidates = length + 1; candidates > 1; candidates -= candidates >> 1) {
             i64 step = candidates >> 1;
             GLOBAL const element_t* probes = haystack + step - 1;
-#pragma unroll
+            // Apart from the loads, the comparisons can be vectorised.
+            element_t straws[LANES];
+            for (int lane = 0; lane < LANES; lane++) straws[lane] = probes[places[lane]];
             for (int lane = 0; lane < LANES; lane++)
-                places[lane] += step * goes_after(ranks[lane], probes[places[lane]], ordering, right);
+                places[lane] += goes_after(ranks[lane], straws[lane], ordering, right) ? step : 0;
         }
-#pragma unroll
         for (int lane = 0; lane < LANES; lane++)
             if (first + lane * GROUP_SIZE < end) out[first + lane * GROUP_SIZE] = places[lane];
     }

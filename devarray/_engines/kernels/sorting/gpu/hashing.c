@@ -12,7 +12,8 @@
 
 #define TILE (GROUP_SIZE * ITEMS)
 #define EMPTY 0xffffffffu
-#define LOCAL_PROBES 16
+#define LOCAL_CAPACITY (LOCAL_SLOTS * 5 / 8)  // passed by at most one for each work-item
+#define LOCAL_PROBES 32
 #define GLOBAL_PROBES 96
 
 // The words of `status`.
@@ -27,6 +28,13 @@ typedef struct {
     GLOBAL u32* status;
     u32 slots;
 } table_t;
+
+typedef struct {
+    key_t ranks[LOCAL_SLOTS];
+    u32 firsts[LOCAL_SLOTS];
+    u32 counts[LOCAL_SLOTS];
+    u32 claimed;
+} local_table_t;
 
 DEVICE u32 home_slot(key_t rank, u32 slots) {
     u64 mixed = (u64)rank * 0x9e3779b97f4a7c15UL;
@@ -62,12 +70,11 @@ DEVICE bool add_to_table(table_t table, GLOBAL const key_t* keys, u32 position, 
 }
 
 // Count a key that the local table already holds, if it does. No slot may change meanwhile.
-DEVICE bool count_if_known(LOCAL const u32* firsts, LOCAL u32* counts, LOCAL const key_t* ranks,
-                           key_t rank) {
+DEVICE bool count_if_known(LOCAL local_table_t* table, key_t rank) {
     u32 slot = home_slot(rank, LOCAL_SLOTS);
-    for (int probe = 0; probe < LOCAL_PROBES && firsts[slot] != EMPTY; probe++) {
-        if (ranks[slot] == rank) {
-            atomic_add(&counts[slot], 1u);
+    for (int probe = 0; probe < LOCAL_PROBES && table->firsts[slot] != EMPTY; probe++) {
+        if (table->ranks[slot] == rank) {
+            atomic_add(&table->counts[slot], 1u);
             return true;
         }
         slot = next_slot(slot, LOCAL_SLOTS);
@@ -76,21 +83,35 @@ DEVICE bool count_if_known(LOCAL const u32* firsts, LOCAL u32* counts, LOCAL con
 }
 
 // Count a key in the local table, claiming a slot if need be. Return whether there was room.
-DEVICE bool add_to_local_table(LOCAL u32* firsts, LOCAL u32* counts, LOCAL key_t* ranks,
-                               GLOBAL const key_t* keys, u32 position, i64 ordering) {
+DEVICE bool add_to_local_table(LOCAL local_table_t* table, GLOBAL const key_t* keys, u32 position,
+                               i64 ordering) {
+    bool may_claim = atomic_add(&table->claimed, 0u) < LOCAL_CAPACITY;
     key_t rank = key_rank(keys[position], ordering);
     u32 slot = home_slot(rank, LOCAL_SLOTS);
     for (int probe = 0; probe < LOCAL_PROBES; probe++) {
-        u32 holder = atomic_cmpxchg(&firsts[slot], EMPTY, position);
-        if (holder == EMPTY) ranks[slot] = rank;
-        if (holder == EMPTY || key_rank(keys[holder], ordering) == rank) {
-            atomic_min(&firsts[slot], position);
-            atomic_add(&counts[slot], 1u);
-            return true;
+        u32 holder = atomic_cmpxchg(&table->firsts[slot], EMPTY, may_claim ? position : EMPTY);
+        if (holder == EMPTY) {
+            if (!may_claim) break;
+            atomic_add(&table->claimed, 1u);
+            table->ranks[slot] = rank;
+        } else if (key_rank(keys[holder], ordering) != rank) {
+            slot = next_slot(slot, LOCAL_SLOTS);
+            continue;
+        } else if (position < holder) {
+            atomic_min(&table->firsts[slot], position);
         }
-        slot = next_slot(slot, LOCAL_SLOTS);
+        atomic_add(&table->counts[slot], 1u);
+        return true;
     }
     return false;
+}
+
+DEVICE void clear_local_table(LOCAL local_table_t* table) {
+    for (int slot = LOCAL_ID; slot < LOCAL_SLOTS; slot += GROUP_SIZE) {
+        table->firsts[slot] = EMPTY;
+        table->counts[slot] = 0;
+    }
+    if (LOCAL_ID == 0) table->claimed = 0;
 }
 
 // A work-item for each slot.
@@ -106,17 +127,12 @@ KERNEL void clear_table(GLOBAL u32* firsts, GLOBAL u32* counts, GLOBAL u32* stat
 KERNEL void count_keys(GLOBAL u32* firsts, GLOBAL u32* counts, GLOBAL key_t* ranks,
                        GLOBAL key_t* found, GLOBAL u32* status, GLOBAL const key_t* keys,
                        i64 slots, i64 begin, i64 stop, i64 span_length, i64 ordering) {
-    SHARED key_t local_ranks[LOCAL_SLOTS];
-    SHARED u32 local_firsts[LOCAL_SLOTS];
-    SHARED u32 local_counts[LOCAL_SLOTS];
+    SHARED local_table_t own;
     SHARED u32 spilled;  // keys of this tile for which the local table had no room
     SHARED u32 gave_up;
 
     table_t table = {firsts, counts, ranks, found, status, (u32)slots};
-    for (int slot = LOCAL_ID; slot < LOCAL_SLOTS; slot += GROUP_SIZE) {
-        local_firsts[slot] = EMPTY;
-        local_counts[slot] = 0;
-    }
+    clear_local_table(&own);
 
     i64 end = MIN(begin + (GROUP_ID + 1) * span_length, stop);
     for (i64 start = begin + GROUP_ID * span_length; start < end; start += TILE) {
@@ -134,16 +150,14 @@ KERNEL void count_keys(GLOBAL u32* firsts, GLOBAL u32* counts, GLOBAL key_t* ran
 #pragma unroll
             for (int i = 0; i < ITEMS; i++) {
                 key_t rank = key_rank(loaded[i], ordering);
-                if (start + i * GROUP_SIZE + LOCAL_ID < end &&
-                    !count_if_known(local_firsts, local_counts, local_ranks, rank))
+                if (start + i * GROUP_SIZE + LOCAL_ID < end && !count_if_known(&own, rank))
                     unknown |= 1u << i;
             }
         }
         BARRIER();  // slots may now be claimed
 
         for (u32 position = (u32)start + LOCAL_ID; unknown && going; position += GROUP_SIZE) {
-            if ((unknown & 1) && !add_to_local_table(local_firsts, local_counts, local_ranks, keys,
-                                                     position, ordering)) {
+            if ((unknown & 1) && !add_to_local_table(&own, keys, position, ordering)) {
                 atomic_add(&spilled, 1u);
                 going = add_to_table(table, keys, position, 1, ordering);
             }
@@ -153,12 +167,10 @@ KERNEL void count_keys(GLOBAL u32* firsts, GLOBAL u32* counts, GLOBAL key_t* ran
 
         // Emptying a table that keeps missing makes room for the values that are common now.
         if (start + TILE >= end || spilled > TILE / 4) {
-            for (int slot = LOCAL_ID; slot < LOCAL_SLOTS; slot += GROUP_SIZE) {
-                if (going && local_firsts[slot] != EMPTY)
-                    going = add_to_table(table, keys, local_firsts[slot], local_counts[slot], ordering);
-                local_firsts[slot] = EMPTY;
-                local_counts[slot] = 0;
-            }
+            for (int slot = LOCAL_ID; going && slot < LOCAL_SLOTS; slot += GROUP_SIZE)
+                if (own.firsts[slot] != EMPTY)
+                    going = add_to_table(table, keys, own.firsts[slot], own.counts[slot], ordering);
+            clear_local_table(&own);
         }
     }
 }
@@ -185,8 +197,9 @@ KERNEL void describe_values(GLOBAL key_t* values, GLOBAL i64* indices, GLOBAL i6
     counts[slot] = (u32)number;
 }
 
-KERNEL void number_keys(GLOBAL i64* inverse, GLOBAL const u32* numbers, GLOBAL const key_t* ranks,
-                        GLOBAL const key_t* keys, i64 slots, i64 n, i64 ordering) {
+KERNEL void number_keys(GLOBAL i64* __restrict inverse, GLOBAL const u32* numbers,
+                        GLOBAL const key_t* ranks, GLOBAL const key_t* keys, i64 slots, i64 n,
+                        i64 ordering) {
     for (i64 at = GLOBAL_ID; at < n; at += GLOBAL_SIZE)
         inverse[at] = numbers[find_slot(ranks, (u32)slots, keys[at], ordering)];
 }

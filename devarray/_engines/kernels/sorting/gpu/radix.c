@@ -15,6 +15,8 @@
 #include "radix_plan.h"
 #include "radix_tile.h"
 
+#define BATCH 5  // loads in flight for each work-item; more would cost too many registers
+
 typedef struct {
     int shift;
     bool first, last, to_spare;
@@ -33,7 +35,7 @@ DEVICE task_t own_task(GLOBAL const u32* plan, i64 pass, i64 length, i64 spans, 
     task.span = GROUP_ID - task.row * spans;
     task.row_start = task.row * length;
     task.start = task.row_start + task.span * span_length;
-    task.end = passes_after < 0 ? task.start : MIN(task.start + span_length, task.row_start + length);
+    task.end = MIN(task.start + (passes_after < 0 ? 0 : span_length), task.row_start + length);
     return task;
 }
 
@@ -127,7 +129,8 @@ KERNEL void distribute(GLOBAL u32* order, GLOBAL u32* spare_order, GLOBAL const 
     i64 in_earlier_spans = 0, total;
     if (spans > 1 && task.start < task.end) {
         i64 blocks = blocks_of(spans), own_block = task.span / BLOCK_SPANS;
-        in_earlier_spans = sum_spans(span_counts, task.row, spans, own_block * BLOCK_SPANS, task.span);
+        in_earlier_spans =
+            sum_spans(span_counts, task.row, spans, own_block * BLOCK_SPANS, task.span);
         for (i64 block = 0; block < blocks; block++) {
             i64 count = block_counts[(task.row * blocks + block) * RADIX + LOCAL_ID];
             in_row += count;
@@ -159,16 +162,27 @@ KERNEL void distribute(GLOBAL u32* order, GLOBAL u32* spare_order, GLOBAL const 
         BARRIER();
         next_place += (LOCAL_ID + 1 < RADIX ? run_starts[LOCAL_ID + 1] : size) - run_start;
 
-        // The next tile overwrites only places that the same work-item reads here.
-        for (int at = LOCAL_ID; at < size; at += GROUP_SIZE) {
-            key_t key = tile[at];
-            i64 place = offsets[digit_of(key, task.shift, ordering)] + at;
-            if (keep_keys || !task.last) target[place] = key;
-            if (tracked) {
+        // A batch's loads all come before its stores, which might alias them. The next tile
+        // overwrites only places that the same work-item reads here.
+        for (int first = LOCAL_ID; first < size; first += BATCH * GROUP_SIZE) {
+            i64 positions[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                int at = first + i * GROUP_SIZE;
+                if (!tracked || at >= size) continue;
                 i64 from = start + origins[at];
-                i64 position = task.first ? from - task.row_start
+                positions[i] = task.first ? from - task.row_start
                                           : read_position(source_order, from, wide_positions);
-                write_position(target_order, place, wide_positions || task.last, position);
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                int at = first + i * GROUP_SIZE;
+                if (at >= size) continue;
+                key_t key = tile[at];
+                i64 place = offsets[digit_of(key, task.shift, ordering)] + at;
+                if (keep_keys || !task.last) target[place] = key;
+                if (tracked)
+                    write_position(target_order, place, wide_positions || task.last, positions[i]);
             }
         }
     }

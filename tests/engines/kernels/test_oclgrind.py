@@ -1,0 +1,146 @@
+"""The GPU shape under Oclgrind, a simulator that reports races, stray accesses and bad barriers.
+
+Oclgrind raises nothing and leaves the exit status at 0, so its log is the evidence. It must be the
+process's only driver: each workload runs in a child, which is this file run as a module.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from glob import glob
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from devarray._engines.kernels.sorting.gpu import hashing, radix
+from tests.engines.kernels.rig import Rig, random_keys, tiny_gpu, typical_gpu
+from tests.support.configurations import missing
+
+LIBRARY = "liboclgrind-rt-icd.so"
+LIBRARY_FOLDERS = ("/usr/lib*/oclgrind", "/usr/lib*", "/usr/lib/*", "/usr/local/lib*")
+RACY_KERNEL = """
+KERNEL void reverse(GLOBAL i32* out) {
+    SHARED i32 tile[GROUP_SIZE];
+    tile[LOCAL_ID] = LOCAL_ID;
+    out[LOCAL_ID] = tile[GROUP_SIZE - 1 - LOCAL_ID];
+}
+"""
+
+# Oclgrind interprets, so here optimising saves time.
+tiny = partial(tiny_gpu, optimize=True)
+typical = partial(typical_gpu, optimize=True)
+# So few and so small groups that each span has several tiles.
+narrow = partial(Rig, "gpu", True, compute_units=1, local_memory=3 << 10, max_group_size=16)
+
+
+def short_rows():
+    for shape in [(300, 2), (40, 15), (7, 100), (2, 470)]:
+        tiny().check_sort(random_keys(shape, "f4"), in_place=True)
+    tiny().check_sort(random_keys((3, 200), "i8"), values=False)
+
+
+def radix_sort():
+    tiny().check_sort(random_keys((2, 500), "i2"), descending=True, in_place=True)
+    tiny().check_sort(random_keys((2, 1700), "u4") >> 18, values=False)
+    narrow().check_sort(random_keys(800, "u1"), order=False)
+
+
+def radix_sort_with_blocks_and_wide_positions():
+    radix._BLOCK_SPANS, radix._MAX_NARROW_LENGTH = 2, 100
+    tiny().check_sort(random_keys(2500, "u8") >> 54)
+
+
+def full_size_groups():
+    typical().check_sort(random_keys((3, 1000), "f4"))
+    typical().check_sort(random_keys(4000, "u2"))
+
+
+def unique_by_sorting():
+    narrow().check_unique(random_keys(4000, "u1"))
+
+
+def unique_by_hashing():
+    hashing._KEYS_PER_SLOT = 5
+    rig = narrow()
+    for distinct in (20, 450):  # the second overflows the local tables
+        rig.check_unique(random_keys(6000, "f4", distinct, nans=False))
+    rig.check_unique(random_keys(6000, "u2") >> 6)  # and this the global one
+
+
+def complex_keys():
+    tiny().check_sort(random_keys((3, 50), "c16"), in_place=True)
+    tiny().check_unique(random_keys(200, "c8", 50))
+
+
+def searchsorted():
+    for length in (1, 64, 100):
+        tiny().check_searchsorted(random_keys(length, "f4"), random_keys(201, "f4"))
+
+
+# Each checks its own results. To cover another primitive, add a function here.
+WORKLOADS = [
+    short_rows,
+    radix_sort,
+    radix_sort_with_blocks_and_wide_positions,
+    full_size_groups,
+    unique_by_sorting,
+    unique_by_hashing,
+    complex_keys,
+    searchsorted,
+]
+
+
+def missing_barrier():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "racy.c")
+        path.write_text(RACY_KERNEL)
+        program = tiny().compiler.program(str(path), group_size=8)
+    program.launch("reverse", 1, tiny().junk((8,), np.int32))
+
+
+@pytest.fixture(scope="module")
+def library():
+    for folder in LIBRARY_FOLDERS:
+        if found := glob(f"{folder}/{LIBRARY}"):
+            return found[0]
+    return missing("Oclgrind is not installed (on Debian, `apt install oclgrind`)")
+
+
+@pytest.fixture
+def log_of(library, tmp_path, pytestconfig):
+    def run(workload):
+        log = tmp_path / "oclgrind.log"
+        environment = os.environ | {
+            "OCL_ICD_VENDORS": library,
+            "OCLGRIND_DATA_RACES": "1",
+            "OCLGRIND_LOG": str(log),
+            "OCLGRIND_MAX_ERRORS": "5",
+            "DEVARRAY_CACHE_DIR": str(tmp_path),
+        }
+        environment.pop("OCL_ICD_FILENAMES", None)
+        command = [sys.executable, "-m", "tests.engines.kernels.test_oclgrind", workload.__name__]
+        child = subprocess.run(
+            command, env=environment, cwd=pytestconfig.rootpath, capture_output=True, text=True
+        )
+        assert child.returncode == 0, child.stderr
+        return log.read_text()
+
+    return run
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_oclgrind_finds_no_fault(workload, log_of):
+    assert log_of(workload) == ""
+
+
+def test_oclgrind_does_report_a_race(log_of):
+    assert "data race" in log_of(missing_barrier)
+
+
+if __name__ == "__main__":
+    assert "Oclgrind" in tiny().context.info.description
+    globals()[sys.argv[1]]()
+    tiny().context.synchronize()
