@@ -54,12 +54,15 @@ class _Queue:
 
 
 class CpuBackend:
+    interchange = None
+
     def __init__(self) -> None:
+        memory = _physical_memory()
         self.info = DeviceInfo(
             description=f"{platform.machine()} host, NumPy {np.__version__}",
             has_float64=True,
-            total_memory=_physical_memory(),
-            max_allocation=sys.maxsize - _ALIGNMENT,
+            total_memory=memory,
+            max_allocation=memory,  # a system that overcommits would grant more, then kill us
             memory_kinds=(_KIND,),
             default_kind=_KIND,
             alignment=_ALIGNMENT,
@@ -83,5 +86,5 @@ def host_allocation(host_bytes: HostArray) -> Allocation:
 
 def _physical_memory() -> int:
     if not hasattr(os, "sysconf"):
-        return sys.maxsize
+        return sys.maxsize - _ALIGNMENT
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

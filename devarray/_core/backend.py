@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from devarray._core.dtypes import HostArray
+from devarray._core.interchange import Interchange
 
 
 class BackendUnavailableError(RuntimeError):
@@ -70,6 +71,10 @@ class Backend(Protocol):
     """One device's driver."""
 
     info: DeviceInfo
+
+    @property
+    def interchange(self) -> Interchange | None:
+        """None for the host, whose memory is shared as NumPy arrays."""
 
     def allocate(self, nbytes: int, kind: str) -> Allocation:
         """Return at least one byte of memory, or raise `MemoryError`."""

@@ -1,6 +1,7 @@
 """One device's driver, pool and streams, with the rules that keep them consistent."""
 
 import atexit
+import ctypes
 import os
 import threading
 from contextlib import AbstractContextManager
@@ -69,22 +70,22 @@ class Context:
         """Wait for a view and return it for immediate use, or None if the host cannot touch it."""
         with self.lock:
             block = view.storage.live_block()
-        if block.allocation.host is None:
-            return None
+            if block.allocation.host is None:
+                # Memory that the user has mapped is the host's already, and not the driver's.
+                return self.export(view) if view.storage.exported else None
         block.wait(write)
         return view.numpy()
 
     def export(self, view: View) -> HostArray:
         """Wait for a view and share it with NumPy, mapped if need be, while the result lives."""
+        view.storage.live_block().wait(write=True)  # without the lock, which others need meanwhile
         with self.lock:
             block = view.storage.live_block()
             block.wait(write=True)
-            host = block.allocation.host
+            host = block.host_bytes
             if host is None:
-                if block.mapping is None:
-                    block.mapping = self.current.timeline.queue.map(block.allocation)
-                host = block.mapping
-            return view.over(np.asarray(view.storage.export(host)))
+                host = block.mapping = self.current.timeline.queue.map(block.allocation)
+            return view.over(view.storage.export(host))
 
     def read(self, view: View, out: HostArray | None = None) -> HostArray:
         """Download a contiguous view, to a contiguous array of its size in bytes. Waits."""
@@ -140,6 +141,9 @@ class Context:
         self.pool.lock = self.lock
         for timeline in self._timelines:
             timeline.lock = self.lock
+        if not self._survives_fork:
+            # Destructors of driver objects may wait for threads that were not forked.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object([self, *self._timelines]))
 
 
 class _Forked(AbstractContextManager[None]):

@@ -6,6 +6,8 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray
 
@@ -30,6 +32,11 @@ class Block:
         self.readers: dict[Timeline, int] = {}
         self.mapping: HostArray | None = None
 
+    @property
+    def host_bytes(self) -> HostArray | None:
+        """The bytes, if the host may touch them at present."""
+        return self.mapping if self.allocation.host is None else self.allocation.host
+
     def uses(self, write: bool) -> list[tuple[Timeline, int]]:
         """Return the work that must come before a new read, or a new write."""
         earlier = list(self.readers.items()) if write else []
@@ -46,12 +53,12 @@ class Block:
 class Storage:
     """Ownership of a block, shared by all views of it. The block is released when this dies."""
 
-    __slots__ = ("block", "_release", "_export")
+    __slots__ = ("block", "_release", "_lease")
 
     def __init__(self, block: Block, release: Callable[[Block], None]) -> None:
         self.block: Block | None = block
         self._release = release
-        self._export: weakref.ref[_Export] | None = None
+        self._lease: weakref.ref[Lease] | None = None
 
     def __del__(self) -> None:
         if self.block is not None:
@@ -65,29 +72,54 @@ class Storage:
     @property
     def exported(self) -> bool:
         """Whether memory handed out by `export` is still referred to."""
-        return self._export is not None and self._export() is not None
+        if self._lease is None:
+            return False
+        lease = self._lease()
+        return lease is not None and len(lease.exports) > 0
 
-    def export(self, host_bytes: HostArray) -> object:
-        """Return an object that shows NumPy `host_bytes` and keeps the block from being reused."""
-        export = self._export and self._export()
-        if export is None:
-            export = _Export(self, host_bytes)
-            self._export = weakref.ref(export)
-        return export
+    def lease(self) -> Lease:
+        """Return an object that keeps the block from being reused, even after `free`."""
+        lease = self._lease and self._lease()
+        if lease is None:
+            lease = Lease(self)
+            self._lease = weakref.ref(lease)
+        return lease
+
+    def export(self, host_bytes: HostArray) -> HostArray:
+        """Return the block's bytes, as an array that holds a lease on it."""
+        return np.asarray(_Export(self.lease(), host_bytes))
 
     def free(self) -> None:
-        """Disown the block now. It is released at once, or when its last export dies."""
+        """Disown the block now. It is released at once, or when its lease dies."""
         block, self.block = self.block, None
         if block is None:
             return
-        export = self._export and self._export()
-        if export is None:
+        lease = self._lease and self._lease()
+        if lease is None:
             self._release(block)
         else:
-            export.owner = Storage(block, self._release)
+            lease.owner = Storage(block, self._release)
+
+
+class Lease:
+    """Another library's hold on a block."""
+
+    def __init__(self, owner: Storage) -> None:
+        self.owner = owner
+        self.block = owner.live_block()
+        self.exports: weakref.WeakSet[_Export] = weakref.WeakSet()
 
 
 class _Export:
-    def __init__(self, owner: Storage, host_bytes: HostArray) -> None:
-        self.owner = owner
+    def __init__(self, lease: Lease, host_bytes: HostArray) -> None:
+        self.lease = lease
         self.__array_interface__ = host_bytes.__array_interface__
+        lease.exports.add(self)
+
+
+def block_behind(host: HostArray) -> Block | None:
+    """Return the block whose exported memory a NumPy array is a view of, if there is one."""
+    base: object = host
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return base.lease.block if isinstance(base, _Export) else None

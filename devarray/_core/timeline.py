@@ -1,10 +1,13 @@
 """Ordering between streams, derived from which blocks each piece of work reads and writes."""
 
+from collections import deque
 from contextlib import AbstractContextManager
 from weakref import WeakKeyDictionary
 
 from devarray._core.backend import Marker, Queue
 from devarray._core.storage import Block, Storage
+
+_REMEMBERED_MARKERS = 16
 
 
 class Timeline:
@@ -19,6 +22,13 @@ class Timeline:
         self.issued = 0
         self.completed = 0
         self._followed: WeakKeyDictionary[Timeline, int] = WeakKeyDictionary()
+        self._markers: deque[tuple[Marker, int]] = deque(maxlen=_REMEMBERED_MARKERS)
+        self._sees_all_work = True
+
+    def open_to_others(self) -> None:
+        """Expect work that has no tick: from now on, never assume that a wait can be skipped."""
+        self._sees_all_work = False
+        self._markers.clear()
 
     def advance(self) -> None:
         self.issued += 1
@@ -63,15 +73,27 @@ class Timeline:
     def record(self, timing: bool = False) -> tuple[Marker, int]:
         """Return a marker after all work so far, and that work's last tick."""
         with self.lock:
-            return self.queue.record(timing), self.issued
+            recorded = self.queue.record(timing), self.issued
+            if self._sees_all_work:
+                self._markers.append(recorded)
+            return recorded
 
     def reached(self, tick: int) -> None:
         """Note that the work up to `tick` is known to be done."""
-        self.completed = max(self.completed, tick)
+        if self._sees_all_work and tick > self.completed:
+            self.completed = tick
 
     def wait_until(self, tick: int) -> None:
-        if self.completed < tick:
+        """Block until a tick's work is done, and if a marker follows it, no longer."""
+        if self.completed >= tick:
+            return
+        with self.lock:
+            marker, marked = next((m for m in self._markers if m[1] >= tick), (None, 0))
+        if marker is None:
             self.finish()
+        else:
+            marker.wait()
+            self.reached(marked)
 
     def finish(self) -> None:
         with self.lock:
@@ -82,4 +104,5 @@ class Timeline:
     def _follow(self, other: "Timeline", tick: int) -> None:
         if other.completed < tick and self._followed.get(other, 0) < tick:
             self.queue.wait_for(other.queue.record(False))
-            self._followed[other] = other.issued
+            if other._sees_all_work:
+                self._followed[other] = other.issued

@@ -41,7 +41,7 @@ def discover(options: Options | None = None) -> list[Callable[[], KernelBackend]
             f"then {INSTALL_DRIVER}"
         ) from error
     options = options or Options.from_environment()
-    return [partial(OpenCLBackend, device, options) for device in usable_devices()]
+    return [partial(OpenCLBackend, device, n, options) for n, device in enumerate(usable_devices())]
 
 
 def _choice(variable: str, choices: tuple[str, ...]) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 import pyopencl as cl
 
 from devarray._backends.opencl import Options
+from devarray._backends.opencl.interchange import OpenCLInterchange
 from devarray._backends.opencl.platforms import (
     is_cpu,
     python_signal_handlers_kept,
@@ -38,10 +39,11 @@ _SOURCE_MARK = b"// kept as source\n"
 
 
 class OpenCLBackend:
-    def __init__(self, device: cl.Device, options: Options) -> None:
+    def __init__(self, device: cl.Device, number: int, options: Options) -> None:
         self._device = device
         with python_signal_handlers_kept():
             self._context = cl.Context([device])
+        self.interchange = OpenCLInterchange(self._context, number)
         self._allocated = 0
         kinds = (*_svm_kinds(device), *_BUFFER_KINDS)
         self.info = DeviceInfo(

@@ -1,6 +1,8 @@
 """OpenCL command queues and events."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -50,18 +52,19 @@ class OpenCLQueue:
         mapping: HostArray
         if isinstance(allocation.native, cl.Buffer):
             shape = (allocation.nbytes,)
-            mapping, _ = cl.enqueue_map_buffer(
-                self.native, allocation.native, _READ_WRITE, 0, shape, uint8, is_blocking=False
-            )
+            with _late_allocation():
+                mapping, _ = cl.enqueue_map_buffer(
+                    self.native, allocation.native, _READ_WRITE, 0, shape, uint8, is_blocking=False
+                )
         else:
             svm_map = allocation.native.map_rw(self.native, is_blocking=False)
-            mapping = np.asarray(_Lent(svm_map.array, svm_map))
+            mapping = np.asarray(Lent(svm_map.array, svm_map))
         self.finish()  # a blocking map would hold the GIL
         return mapping
 
     def unmap(self, allocation: Allocation, mapping: HostArray) -> None:
         base: Any = mapping.base
-        (base.owner if isinstance(base, _Lent) else base).release(self.native)
+        (base.owner if isinstance(base, Lent) else base).release(self.native)
 
     def record(self, timing: bool) -> OpenCLMarker:
         event = cl.enqueue_marker(self.native)
@@ -77,7 +80,8 @@ class OpenCLQueue:
 
     def _copy(self, host: HostArray, target: Any, source: Any, **offsets: Any) -> None:
         self._forget_finished_copies()
-        event = cl.enqueue_copy(self.native, target, source, is_blocking=False, **offsets)
+        with _late_allocation():
+            event = cl.enqueue_copy(self.native, target, source, is_blocking=False, **offsets)
         self._copies.append((event, host))
         self.native.flush()
 
@@ -92,12 +96,21 @@ class OpenCLQueue:
                 return
 
 
-class _Lent:
+class Lent:
     """Shows NumPy an array's memory as writable, with `owner` reachable from the result."""
 
     def __init__(self, array: HostArray, owner: Any) -> None:
         self.owner = owner
         self.__array_interface__ = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+
+
+@contextmanager
+def _late_allocation() -> Iterator[None]:
+    """Some drivers allocate a buffer only at its first use."""
+    try:
+        yield
+    except cl.MemoryError as error:
+        raise MemoryError(f"the OpenCL device is out of memory: {error}") from None
 
 
 def _is_done(event: cl.Event) -> bool:
@@ -110,4 +123,4 @@ def _svm_range(allocation: Allocation, offset: int, nbytes: int) -> Any:
 
 def _as_svm(host: HostArray) -> Any:
     # pyopencl refuses read-only memory even as the source of a copy.
-    return cl.SVM(host if host.flags.writeable else np.asarray(_Lent(host, host)))
+    return cl.SVM(host if host.flags.writeable else np.asarray(Lent(host, host)))

@@ -1,0 +1,118 @@
+"""DLPack capsules for memory on any device.
+
+A capsule's deleter may run on any thread, or during shutdown, so it should not be Python code.
+NumPy therefore makes and consumes every capsule, which it does without touching the elements,
+and the fields that say where those live are rewritten here.
+"""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from devarray._core.dtypes import HostArray
+from devarray._core.interchange import Loan
+from devarray._core.view import View
+
+HOST = (1, 0)
+OPENCL = 4
+HOST_READABLE = (1, 3)  # the device types of ordinary and of CUDA's pinned memory
+
+_IS_COPIED = 1 << 1
+_VERSIONED = b"dltensor_versioned"
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("dtype", ctypes.c_uint32),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.c_void_p),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class _VersionedTensor(ctypes.Structure):
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("manager", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", _Tensor),
+    )
+
+
+# Private prototypes: those of `ctypes.pythonapi` are shared with every other library.
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def host_capsule(host: HostArray, versioned: bool, copied: bool) -> Any:
+    """Return a capsule that keeps `host` alive. Only a versioned one may be read-only."""
+    capsule = host.__dlpack__(max_version=(1, 0) if versioned else None)
+    if versioned and copied:
+        _VersionedTensor.from_address(_capsule_pointer(capsule, _VERSIONED)).flags |= _IS_COPIED
+    return capsule
+
+
+def device_capsule(
+    view: View, loan: Loan, device: tuple[int, int], writable: bool, versioned: bool, copied: bool
+) -> Any:
+    """Return a capsule of device memory that keeps `loan` and the view's block alive."""
+    capsule = host_capsule(np.asarray(_Layout(view, loan, writable)), versioned, copied)
+    tensor = _tensor(capsule)
+    tensor.data, tensor.byte_offset, tensor.device = loan.data, loan.byte_offset, device
+    return capsule
+
+
+def describe(capsule: Any) -> HostArray:
+    """Consume a capsule of any device, as an array whose elements must never be touched.
+
+    It has the tensor's address, layout, dtype and writability, and keeps the producer alive.
+    """
+    _tensor(capsule).device = HOST
+    return consume(capsule)
+
+
+def consume(capsule: Any) -> HostArray:
+    """Return the array in a capsule of host memory."""
+    return np.from_dlpack(_Holder(capsule))
+
+
+def _tensor(capsule: Any) -> _Tensor:
+    name = _capsule_name(capsule)
+    if name == b"dltensor":
+        return _Tensor.from_address(_capsule_pointer(capsule, name))
+    if name != _VERSIONED:
+        raise BufferError(f"a capsule named {name!r} holds no unused DLPack tensor")
+    managed = _VersionedTensor.from_address(_capsule_pointer(capsule, name))
+    if managed.version[0] != 1:
+        raise BufferError(f"DLPack {managed.version[0]} is not supported; export version 1")
+    tensor: _Tensor = managed.tensor
+    return tensor
+
+
+class _Layout:
+    def __init__(self, view: View, loan: Loan, writable: bool) -> None:
+        self._owners = (view.storage.lease(), loan)
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": view.dtype.str,
+            "shape": view.shape,
+            "strides": tuple(stride * view.dtype.itemsize for stride in view.strides),
+            "data": (loan.data, not writable),
+        }
+
+
+class _Holder:
+    def __init__(self, capsule: Any) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **request: object) -> Any:
+        return self._capsule
