@@ -1,5 +1,6 @@
 """The Python array API standard on CPU, OpenCL and CUDA."""
 
+from devarray import memory
 from devarray._api.complex_parts import imag, real
 from devarray._api.constants import bool, e, inf, nan, newaxis, pi
 from devarray._api.conversion import asarray, astype
@@ -87,6 +88,7 @@ from devarray._api.elementwise import (
     trunc,
 )
 from devarray._api.exchange import to_device, to_host
+from devarray._api.fusion import fuse
 from devarray._api.indexing import take, take_along_axis
 from devarray._api.inspection import __array_namespace_info__
 from devarray._api.joining import concat, repeat, roll, stack, tile
@@ -143,6 +145,7 @@ from devarray._core.dtypes import (
     uint64,
 )
 from devarray._runtime.device import Device, devices
+from devarray._runtime.profile import profile
 from devarray._runtime.settings import (
     allow_implicit_transfers,
     default_device,
@@ -222,6 +225,7 @@ __all__ = [
     "floor_divide",
     "full",
     "full_like",
+    "fuse",
     "get_default_device",
     "greater",
     "greater_equal",
@@ -254,6 +258,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "memory",
     "meshgrid",
     "min",
     "minimum",
@@ -272,6 +277,7 @@ __all__ = [
     "positive",
     "pow",
     "prod",
+    "profile",
     "real",
     "reciprocal",
     "remainder",

@@ -1,59 +1,125 @@
-"""Applying a row of the element-wise table to the user's arguments."""
+"""Applying an element-wise operation. A call that repeats an earlier one's layouts is a look-up."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from devarray._api._checks import (
-    broadcast_shape,
-    nearest_dtype,
-    require_broadcast,
-    require_kind,
-    require_writable,
-)
-from devarray._api._compute import assign, compute
-from devarray._api._operands import as_operands, as_scalar, promote
-from devarray._array import DeviceArray
-from devarray._core import dtypes
+from devarray._api._checks import require_broadcast, require_writable
+from devarray._api._compute import assign, compute_or_defer
+from devarray._api._operands import SCALARS, as_operands, as_scalar
+from devarray._api._terms import operation_term, shape_of
+from devarray._array import DeviceArray, wrap
+from devarray._array.deferred import DeferredArray, fusion, has_room
 from devarray._core.dtypes import DType
-from devarray._core.expression import Value, cast, term
-from devarray._core.layout import Shape
-from devarray._core.operations import OPERATIONS
+from devarray._core.engine import MapPlan
+from devarray._core.expression import Term, Value, broadcast_operands, cast, lower
+from devarray._core.layout import Shape, Strides
+from devarray._core.view import View
 from devarray._runtime.device import Device
 
-# Below this size a cast runs by itself, so that all functions share its kernel; from it, saving a
-# pass over memory is worth compiling one for the pair of dtypes.
-FUSED_CAST_SIZE = 1 << 18
-
-# Each comparison's result when its first argument is the lesser, and when it is the greater.
-_COMPARISONS = {
-    "equal": (False, False),
-    "not_equal": (True, True),
-    "less": (True, False),
-    "less_equal": (True, False),
-    "greater": (False, True),
-    "greater_equal": (False, True),
-}
+_MOST_PLANS = 4096
 
 
-def unary(function: str, x: object) -> DeviceArray:
-    device, operands = as_operands(function, x=x)
-    return compute(device, _term(function, device, operands), shape_of(function, operands))
+class _Plan(NamedTuple):
+    run: MapPlan
+    device: Device
+    argument_dtype: DType
+    shape: Shape
+    strides: Strides
+    dtype: DType
+    nbytes: int
 
 
-def binary(function: str, x1: object, x2: object) -> DeviceArray:
-    device, operands = as_operands(function, x1=x1, x2=x2)
+_plans: dict[tuple[Any, ...], _Plan] = {}
+
+
+def unary(function: str, x: Any) -> DeviceArray:
+    if type(x) is not DeviceArray or fusion.depth:
+        return _apply(function, None, x=x)
+    view = x._view
+    key = (function, x._device, view.dtype, view.shape, view.strides)
+    plan = _plans.get(key)
+    return _apply(function, key, x=x) if plan is None else _run(plan, (view,))
+
+
+def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
+    if fusion.depth:
+        return _apply(function, None, x1=x1, x2=x2)
+    key: tuple[Any, ...] | None = None
+    if type(x1) is DeviceArray is type(x2):
+        a, b = x1._view, x2._view
+        key = (
+            function,
+            x1._device,
+            a.dtype,
+            a.shape,
+            a.strides,
+            x2._device,
+            b.dtype,
+            b.shape,
+            b.strides,
+        )
+        if (plan := _plans.get(key)) is not None:
+            return _run(plan, (a, b))
+    elif function != "pow":  # whose kernel depends on a scalar's value
+        array, scalar = (x1, x2) if type(x1) is DeviceArray else (x2, x1)
+        if type(array) is DeviceArray and isinstance(scalar, SCALARS):
+            a = array._view
+            key = (function, array._device, a.dtype, a.shape, a.strides, array is x1, type(scalar))
+            if (plan := _plans.get(key)) is not None:
+                try:
+                    value = as_scalar(function, scalar, plan.argument_dtype)
+                except OverflowError:  # which a comparison can answer all the same
+                    return _apply(function, None, x1=x1, x2=x2)
+                return _run(plan, (a, value) if array is x1 else (value, a))
+    return _apply(function, key, x1=x1, x2=x2)
+
+
+def _run(plan: _Plan, operands: tuple[Any, ...]) -> DeviceArray:
+    run, device, _, shape, strides, dtype, nbytes = plan
+    out = View(device._context.allocate(nbytes), 0, shape, strides, dtype)
+    run((out,), operands)
+    return wrap(device, out)
+
+
+def _apply(function: str, key: tuple[Any, ...] | None, **arguments: object) -> DeviceArray:
+    device, operands = as_operands(function, **arguments)
     shape = shape_of(function, operands)
-    return compute(device, _term(function, device, operands), shape)
+    value = operation_term(function, device, operands)
+    result = compute_or_defer(device, value, shape)
+    if key is not None and result.size and _is_lone_operation(value, operands):
+        expression, leaves = lower([value])
+        out = result._view
+        run = device._engine.plan_map(expression, [out], broadcast_operands(leaves, shape))
+        if len(_plans) >= _MOST_PLANS:
+            _plans.clear()
+        _plans[key] = _Plan(run, device, leaves[0].dtype, shape, out.strides, out.dtype, out.nbytes)
+    return result
+
+
+def _is_lone_operation(value: Value, operands: list[Any]) -> bool:
+    """Whether the term's leaves are just the arguments, each its own, with nothing cast."""
+    return (
+        isinstance(value, Term)
+        and len(set(map(id, value.arguments))) == len(value.arguments) == len(operands)
+        and all(
+            not isinstance(leaf, Term) and (isinstance(x, SCALARS) or leaf.dtype == x.dtype)
+            for leaf, x in zip(value.arguments, operands, strict=True)
+        )
+    )
 
 
 def binary_in_place(function: str, x1: DeviceArray, x2: object) -> DeviceArray:
     device, operands = as_operands(function, x1=x1, x2=x2)
-    require_writable(function, x1)
     require_broadcast(function, shape_of(function, operands), x1.shape)
-    result = _term(function, device, operands)
+    result = operation_term(function, device, operands)
     require_same_kind(function, result.dtype, x1.dtype)
-    assign(device, x1._view, result)
+    result = cast(result, x1.dtype)
+    if isinstance(x1, DeferredArray) and isinstance(result, Term) and has_room(result):
+        x1._pending = (result, x1.shape)  # nothing else can see it yet
+    else:
+        require_writable(function, x1)
+        assign(device, x1._view, result)
     return x1
 
 
@@ -63,72 +129,3 @@ def require_same_kind(function: str, result: DType, target: DType) -> None:
             f"{function}: the result is {result}, which cannot be stored in place as {target}; "
             "assign it to a new name, or convert with astype()"
         )
-
-
-def shape_of(function: str, operands: list[Any]) -> Shape:
-    return broadcast_shape(function, *[o.shape for o in operands if isinstance(o, DeviceArray)])
-
-
-def value_of(function: str, operand: Any, dtype: DType) -> Value:
-    """Return an array or a scalar as part of an expression in `dtype`."""
-    if not isinstance(operand, DeviceArray):
-        return as_scalar(function, operand, dtype)
-    # A new object, so that `x + x` and `x + y` are one expression.
-    view = operand._view.restride(operand.shape, operand._view.strides)
-    if view.dtype == dtype or view.size >= FUSED_CAST_SIZE:
-        return cast(view, dtype)
-    return compute(operand._device, cast(view, dtype), view.shape)._view
-
-
-def _term(function: str, device: Device, operands: list[Any]) -> Value:
-    dtype = promote(function, device, *operands)
-    if (
-        function in _COMPARISONS
-        and (exact := _compare_integers(function, operands, dtype)) is not None
-    ):
-        return exact
-    dtype = _working_dtype(function, device, dtype)
-    arguments = [value_of(function, operand, dtype) for operand in operands]
-    if function == "pow" and dtype.kind != "c" and not isinstance(operands[1], DeviceArray):
-        if operands[1] == 2:
-            return term("square", arguments[0])
-        if dtype.kind == "i" and operands[1] < 0:
-            raise ValueError("pow: integers have no negative powers; convert x1 with astype()")
-    return term(function, *arguments)
-
-
-def _working_dtype(function: str, device: Device, dtype: DType) -> DType:
-    row = OPERATIONS[function]
-    if row.c_expression(dtype) is not None:
-        return dtype
-    if row.widens_to == "int8" and dtype.kind == "b":
-        return dtypes.int8
-    if row.widens_to == "float" and dtype.kind in dtypes.INTEGER_OR_BOOL:
-        is_narrow = dtype.itemsize <= 2 and function != "divide"
-        return dtypes.float32 if is_narrow else nearest_dtype(device, dtypes.float64)
-    require_kind(function, dtype, "".join(row.c), "the input")
-    return dtype
-
-
-def _compare_integers(function: str, operands: list[Any], dtype: DType) -> Value | None:
-    """Compare exactly where no dtype holds both sides, or return None if `dtype` does."""
-    if dtype.kind in "iu":
-        for side, operand in enumerate(operands):
-            if (
-                isinstance(operand, int)
-                and not np.iinfo(dtype).min <= operand <= np.iinfo(dtype).max
-            ):
-                first_is_greater = (operand > 0) == (side == 0)
-                return np.bool(_COMPARISONS[function][first_is_greater])
-        return None
-    kinds = "".join(getattr(operand, "dtype", dtype).kind for operand in operands)
-    if kinds not in ("iu", "ui"):
-        return None
-    signed = kinds.index("i")
-    values = [
-        value_of(function, o, dtypes.uint64 if k == "u" else dtypes.int64)
-        for o, k in zip(operands, kinds, strict=True)
-    ]
-    is_negative = term("less", values[signed], np.int64(0))
-    as_unsigned = term(function, *[cast(value, dtypes.uint64) for value in values])
-    return term("where", is_negative, np.bool(_COMPARISONS[function][signed]), as_unsigned)

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.exceptions import AxisError
 
 from devarray._array import DeviceArray
+from devarray._array.deferred import evaluate_deferred
 from devarray._core import dtypes
 from devarray._core.dtypes import DType
 from devarray._core.layout import MAX_DIMENSIONS, MAX_SIZE, Shape
@@ -111,6 +112,8 @@ def require_choice(function: str, name: str, value: object, choices: tuple[objec
 
 
 def require_writable(function: str, x: DeviceArray) -> None:
+    """Check that `x` may be written to, and first compute any deferred array that might read it."""
+    evaluate_deferred()
     if not x._writable:
         raise ValueError(
             f"{function}: the array is read-only, being a broadcast view or borrowed read-only "

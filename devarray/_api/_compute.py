@@ -1,15 +1,17 @@
 """Running terms through a device's primitives: broadcasting, empty arrays and overlap."""
 
 from collections.abc import Sequence
+from math import prod
 
 from devarray._api._checks import check_shape
 from devarray._array import DeviceArray, wrap
-from devarray._core import layout
+from devarray._array.deferred import defer, fusion, has_room
 from devarray._core.dtypes import DType, int64
 from devarray._core.engine import Reduction
-from devarray._core.expression import Operand, Value, cast, lower
+from devarray._core.expression import Term, Value, broadcast_operands, cast, lower
 from devarray._core.layout import Shape
-from devarray._core.view import Ramp, Strided, View
+from devarray._core.results import empty_like
+from devarray._core.view import Strided, View
 from devarray._runtime.device import Device
 
 
@@ -21,26 +23,18 @@ def new_view(function: str, device: Device, shape: Shape, dtype: DType) -> View:
 def compute(device: Device, value: Value, shape: Shape) -> DeviceArray:
     """Return a new array of `value`, whose operands broadcast to `shape`."""
     expression, operands = lower([value])
-    operands = _broadcast(operands, shape)
-    out = empty_like(device, operands, shape, value.dtype)
+    operands = broadcast_operands(operands, shape)
+    out = empty_like(device._context, operands, shape, value.dtype)
     if out.size:
         device._engine.map(expression, [out], operands)
     return wrap(device, out)
 
 
-def empty_like(device: Device, operands: Sequence[Operand], shape: Shape, dtype: DType) -> View:
-    """Allocate with the axes in the order in which the first full operand has them in memory."""
-    if len(shape) > 1:
-        for operand in operands:
-            if isinstance(operand, View) and all(
-                stride or extent == 1 for extent, stride in zip(shape, operand.strides, strict=True)
-            ):
-                if operand.contiguous:
-                    break
-                axes = layout.memory_order(operand.strides)
-                dense = device._context.empty(tuple([shape[axis] for axis in axes]), dtype)
-                return dense.permute(layout.inverse_permutation(axes))
-    return device._context.empty(shape, dtype)
+def compute_or_defer(device: Device, value: Value, shape: Shape) -> DeviceArray:
+    """Like `compute`, but inside a fused function leave the result as an expression if possible."""
+    if fusion.depth and isinstance(value, Term) and prod(shape) > 1 and has_room(value):
+        return defer(device, value, shape)
+    return compute(device, value, shape)
 
 
 def assign(device: Device, target: View, value: Value) -> None:
@@ -54,7 +48,7 @@ def assign(device: Device, target: View, value: Value) -> None:
                 operands[number] = apart_from(device, operand, target)
             elif operand is value and operand.dtype == target.dtype:
                 return  # as in the second half of `x[key] += y`
-    device._engine.map(expression, [target], _broadcast(operands, target.shape))
+    device._engine.map(expression, [target], broadcast_operands(operands, target.shape))
 
 
 def apart_from(device: Device, view: View, target: View) -> View:
@@ -99,13 +93,10 @@ def reduce(
         expression, operands = lower([value])
         order = [*kept, *axes]
         operands = [
-            o.permute(order) if isinstance(o, Strided) else o for o in _broadcast(operands, shape)
+            o.permute(order) if isinstance(o, Strided) else o
+            for o in broadcast_operands(operands, shape)
         ]
         device._engine.reduce(reduction, expression, out, operands)
     if keepdims:
         out = out.reshape(tuple([1 if axis in axes else n for axis, n in enumerate(shape)]))
     return wrap(device, out)
-
-
-def _broadcast(operands: Sequence[Operand], shape: Shape) -> list[Operand]:
-    return [o.broadcast_to(shape) if isinstance(o, (View, Ramp)) else o for o in operands]

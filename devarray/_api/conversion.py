@@ -6,7 +6,7 @@ import numpy as np
 
 from devarray._api import _host_data
 from devarray._api._checks import device_dtype
-from devarray._api._compute import compute
+from devarray._api._compute import compute_or_defer
 from devarray._api._operands import as_array
 from devarray._api.exchange import to_device
 from devarray._api.joining import stack
@@ -97,4 +97,4 @@ def _convert(
         x = to_device(x, target)
         if dtype == x.dtype:
             return x
-    return compute(target, cast(x._view, dtype), x.shape)
+    return compute_or_defer(target, cast(x._value, dtype), x.shape)

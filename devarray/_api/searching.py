@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from devarray._api._apply import shape_of, value_of
 from devarray._api._checks import Axes, normalize_axes, normalize_axis, require_kind
-from devarray._api._compute import compute, contiguous, reduce, reshaped
+from devarray._api._compute import compute, compute_or_defer, contiguous, reduce, reshaped
 from devarray._api._operands import as_array, as_operands, promote
+from devarray._api._terms import shape_of, value_of
 from devarray._api.statistics import require_elements
 from devarray._array import DeviceArray, wrap
 from devarray._core import dtypes, layout
@@ -33,10 +33,10 @@ def _arg_extreme(
     if axis is not None:
         axes = (normalize_axis(function, axis, x.ndim),)
         require_elements(function, x.shape, axes)
-        return reduce(x._device, function, x._view, x.shape, axes, keepdims)
+        return reduce(x._device, function, x._value, x.shape, axes, keepdims)
     require_elements(function, x.shape, tuple(range(x.ndim)))
-    flat = reshaped(x._device, x._view, (x.size,))
-    index = reduce(x._device, function, flat, flat.shape, (0,))
+    flat = x._value if x.ndim == 1 else reshaped(x._device, x._view, (x.size,))
+    index = reduce(x._device, function, flat, (x.size,), (0,))
     return index._derive(index._view.reshape((1,) * x.ndim)) if keepdims else index
 
 
@@ -44,7 +44,7 @@ def count_nonzero(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = Fals
     """Return how many elements are not zero. NaN is not zero."""
     x = as_array("count_nonzero", x)
     axes = normalize_axes("count_nonzero", axis, x.ndim)
-    ones = cast(cast(x._view, dtypes.bool_), dtypes.int64)
+    ones = cast(cast(x._value, dtypes.bool_), dtypes.int64)
     return reduce(x._device, "sum", ones, x.shape, axes, keepdims)
 
 
@@ -60,7 +60,7 @@ def nonzero_indices(device: Device, view: View) -> list[View]:
     positions = compacted(device, view, None)
     if view.ndim == 1:
         return [positions]
-    indices = []
+    indices: list[View] = []
     for extent, stride in zip(view.shape, layout.row_major_strides(view.shape), strict=True):
         index: Value = positions
         if stride > 1:
@@ -89,7 +89,7 @@ def where(
     dtype = promote("where", device, *operands[1:])
     choices = [value_of("where", operand, dtype) for operand in operands[1:]]
     chosen = term("where", value_of("where", operands[0], dtypes.bool_), *choices)
-    return compute(device, chosen, shape)
+    return compute_or_defer(device, chosen, shape)
 
 
 def clip(
@@ -112,7 +112,7 @@ def clip(
     for name, limit in zip(bounds, limits, strict=True):
         bound = _bound(device, limit, x.dtype)
         clipped = term("maximum" if name == "min" else "minimum", clipped, bound)
-    return compute(device, clipped, shape)
+    return compute_or_defer(device, clipped, shape)
 
 
 def _bound(device: Device, bound: Any, dtype: dtypes.DType) -> Value:

@@ -42,7 +42,7 @@ def _accumulate(
 ) -> DeviceArray:
     x = as_array(function, x)
     axes = normalize_axes(function, axis, x.ndim)
-    terms = cast(x._view, accumulator_dtype(function, x, dtype))
+    terms = cast(x._value, accumulator_dtype(function, x, dtype))
     return reduce(x._device, function, terms, x.shape, axes, keepdims)
 
 
@@ -69,7 +69,7 @@ def _extreme(
     x = as_array(function, x)
     axes = normalize_axes(function, axis, x.ndim)
     require_elements(function, x.shape, axes)
-    return reduce(x._device, function, x._view, x.shape, axes, keepdims)
+    return reduce(x._device, function, x._value, x.shape, axes, keepdims)
 
 
 def require_elements(function: str, shape: Shape, axes: tuple[int, ...]) -> None:
@@ -118,8 +118,8 @@ def squared_magnitude(value: Value) -> Value:
 
 def _as_floating(x: DeviceArray) -> Value:
     if x.dtype.kind in dtypes.FLOATING:
-        return x._view
-    return cast(x._view, nearest_dtype(x._device, dtypes.float64))
+        return x._value
+    return cast(x._value, nearest_dtype(x._device, dtypes.float64))
 
 
 def _average(

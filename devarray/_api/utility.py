@@ -14,14 +14,14 @@ def all(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> Devi
     """Return whether no element is zero, which is true of no elements."""
     x = as_array("all", x)
     axes = normalize_axes("all", axis, x.ndim)
-    return reduce(x._device, "prod", cast(x._view, dtypes.bool_), x.shape, axes, keepdims)
+    return reduce(x._device, "prod", cast(x._value, dtypes.bool_), x.shape, axes, keepdims)
 
 
 def any(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> DeviceArray:
     """Return whether some element is not zero."""
     x = as_array("any", x)
     axes = normalize_axes("any", axis, x.ndim)
-    return reduce(x._device, "sum", cast(x._view, dtypes.bool_), x.shape, axes, keepdims)
+    return reduce(x._device, "sum", cast(x._value, dtypes.bool_), x.shape, axes, keepdims)
 
 
 def diff(

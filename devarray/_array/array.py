@@ -14,6 +14,7 @@ import numpy as np
 from devarray import _api
 from devarray._array.display import array_repr, format_values
 from devarray._core.dtypes import DType, HostArray
+from devarray._core.expression import Term, Value
 from devarray._core.view import View
 from devarray._runtime.device import CPU, Device, DeviceLike
 from devarray._runtime.settings import implicit_transfers_allowed
@@ -54,10 +55,11 @@ class DeviceArray:
     Basic indexing, and functions that only rearrange, give views that share its memory.
     """
 
-    __slots__ = ("_device", "_view", "_writable", "__weakref__")
+    __slots__ = ("_device", "_view", "_writable", "_pending", "__weakref__")
     _device: Device
     _view: View
     _writable: bool
+    _pending: tuple[Term, tuple[int, ...]]  # only while it is a DeferredArray
 
     __array_ufunc__: Any = None  # so that NumPy's operators defer to ours
 
@@ -131,9 +133,7 @@ class DeviceArray:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         if self._device is CPU:
-            shared = self._device._context.export(self._view)
-            shared.flags.writeable &= self._writable
-            return np.array(shared, dtype, copy=copy)
+            return np.array(self._export(), dtype, copy=copy)
         if not implicit_transfers_allowed():
             raise TypeError(
                 f"an array on {self._device} does not become a NumPy array implicitly; "
@@ -232,6 +232,17 @@ class DeviceArray:
     __le__ = _operator("less_equal")
     __gt__ = _operator("greater")
     __ge__ = _operator("greater_equal")
+
+    @property
+    def _value(self) -> Value:
+        """The array as part of an expression. Unlike `_view`, this evaluates nothing."""
+        return self._view
+
+    def _export(self) -> HostArray:
+        """Wait for the elements and share them with NumPy, read-only if this array is."""
+        shared = self._device._context.export(self._view)
+        shared.flags.writeable &= self._writable
+        return shared
 
     def _derive(self, view: View) -> DeviceArray:
         """Return another view of the same memory, which is no more writable than this one."""

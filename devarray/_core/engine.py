@@ -4,7 +4,7 @@ Callers have checked, promoted and broadcast the arguments. Unless a primitive s
 view is empty, outputs overlap no input, and the work is queued on the thread's current stream.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from devarray._core.dtypes import DType
@@ -13,6 +13,7 @@ from devarray._core.scratch import Scratch
 from devarray._core.view import Ramp, View
 
 Reduction = Literal["sum", "prod", "min", "max", "argmin", "argmax"]
+MapPlan = Callable[[Sequence[View], Sequence[Operand]], None]
 Accumulation = Literal["sum", "prod"]
 # These are named as in `numpy.fft` and `numpy.linalg`, and mean what they do there.
 Transform = Literal["fft", "ifft", "rfft", "irfft"]
@@ -62,6 +63,14 @@ class Engine(Protocol):
         """Evaluate `expression` at every position. All views have one shape.
 
         An output may be exactly one of the operands.
+        """
+
+    def plan_map(
+        self, expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
+    ) -> MapPlan:
+        """Return a quick way to `map` outputs and operands that are laid out as these are.
+
+        The operands given to it need not have been broadcast.
         """
 
     def reduce(

@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from devarray._core.dtypes import DType, Scalar
+from devarray._core.layout import Shape
 from devarray._core.operations import OPERATIONS
-from devarray._core.view import Ramp, View
+from devarray._core.view import Ramp, Strided, View
 
 Operand: TypeAlias = View | Ramp | Scalar
 
@@ -32,6 +33,10 @@ class Expression:
         self.steps = steps
         self.results = results
         self.dtypes = operands + tuple(step.dtype for step in steps)
+
+    def __str__(self) -> str:
+        names = dict.fromkeys(step.operation for step in self.steps)
+        return f"{'+'.join(names) or 'copy'} {self.dtypes[self.results[0]]}"
 
 
 expression = lru_cache(maxsize=4096)(Expression)
@@ -65,6 +70,10 @@ def term(operation: str, *arguments: Value) -> Term:
 
 def cast(value: Value, dtype: DType) -> Value:
     return value if value.dtype == dtype else Term("cast", (value,), dtype)
+
+
+def broadcast_operands(operands: Sequence[Operand], shape: Shape) -> list[Operand]:
+    return [o.broadcast_to(shape) if isinstance(o, Strided) else o for o in operands]
 
 
 def lower(values: Sequence[Value]) -> tuple[Expression, list[Operand]]:

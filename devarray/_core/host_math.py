@@ -12,6 +12,9 @@ def cast(x: Any, out: HostArray) -> None:
     """Convert to `out`'s dtype. Floats saturate as integers, and NaN gives 0."""
     if x.dtype.kind == "c" and out.dtype.kind not in "cb":
         x = x.real
+    if x.dtype.kind == "f" and out.dtype.kind == "b":  # vectorised, unlike the cast
+        np.not_equal(x, 0, out=out)
+        return
     if x.dtype.kind != "f" or out.dtype.kind not in "iu":
         np.copyto(out, x, casting="unsafe")
         return

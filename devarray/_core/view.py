@@ -1,6 +1,6 @@
 """Strided windows: onto memory (`View`), or onto the integers (`Ramp`)."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from math import prod
 from typing import Self
@@ -13,7 +13,7 @@ from devarray._core.layout import Shape, Strides
 from devarray._core.storage import Storage
 
 
-class Strided(ABC):
+class Strided:  # not an ABC, whose isinstance checks are several times slower
     """An immutable layout. Its methods trust their arguments: axes are in range and not negative."""
 
     __slots__ = ("shape", "strides", "dtype", "size")

@@ -1,14 +1,18 @@
 """The compute seam, bound to the host's implementations."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+from devarray._core import profiling
 from devarray._core.context import Context
 from devarray._core.dtypes import DType
 from devarray._core.engine import Accumulation, Normalization, Transform
+from devarray._core.expression import Expression
 from devarray._core.scratch import Scratch
 from devarray._core.view import View
 from devarray._engines.host import select
-from devarray._engines.host.evaluate import map_expression
+from devarray._engines.host.evaluate import map_expression, plan_map
 from devarray._engines.host.fft import fft_array
 from devarray._engines.host.lapack import decompose_on_host
 from devarray._engines.host.matmul import matmul_arrays
@@ -16,14 +20,34 @@ from devarray._engines.host.reduce import reduce_expression
 from devarray._engines.host.scan import scan_array
 from devarray._engines.host.sorting import HostSorting
 
+_PROFILED = (
+    *("map", "reduce", "scan", "gather", "scatter", "compact"),
+    *("sort", "unique", "searchsorted", "matmul", "fft"),
+)
+
+
+def _profiled(primitive: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        if not profiling.listeners:
+            return function(*arguments, **keywords)
+        details = [str(a) for a in arguments if isinstance(a, (str, Expression))]
+        nbytes = profiling.bytes_of(arguments)
+        with profiling.timed("kernels", " ".join([primitive, *details]), "cpu", nbytes):
+            return function(*arguments, **keywords)
+
+    return run
+
 
 class HostEngine(HostSorting):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._context = context
         self.decompose = partial(decompose_on_host, context)
+        for primitive in _PROFILED:
+            setattr(self, primitive, _profiled(primitive, getattr(self, primitive)))
 
     map = staticmethod(map_expression)
+    plan_map = staticmethod(plan_map)
     reduce = staticmethod(reduce_expression)
     gather = staticmethod(select.gather)
     scatter = staticmethod(select.scatter)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from devarray._core import host_math, layout
+from devarray._core import host_math, layout, profiling
 from devarray._core.dtypes import DType, HostArray
-from devarray._core.expression import Expression, Operand
+from devarray._core.engine import MapPlan
+from devarray._core.expression import Expression, Operand, broadcast_operands
 from devarray._core.layout import Shape
 from devarray._core.operations import OPERATIONS
 from devarray._core.view import Ramp, Strided, View
-from devarray._engines.host.threads import quietly, run_parallel, thread_count
+from devarray._engines.host.threads import quiet_context, quietly, run_parallel, thread_count
 
 Window = tuple[slice, ...]
 
@@ -113,6 +114,31 @@ def map_expression(
         program.write(arrays[: len(outputs)], arrays[len(outputs) :], temporaries)
 
     for_each_block(run, list(layout.blocks(shape, block)), nbytes)
+
+
+def plan_map(
+    expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
+) -> MapPlan:
+    program, shape = evaluator(expression), outputs[0].shape
+
+    def run(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
+        with profiling.timed(
+            "kernels", f"map {expression}", "cpu", profiling.bytes_of((outputs, operands))
+        ):
+            map_expression(expression, outputs, broadcast_operands(operands, shape))
+
+    if len(expression.steps) != 1 or outputs[0].size * program.widest > BLOCK_BYTES:
+        return run
+    function = _function(expression.steps[0].operation)
+
+    def call_numpy(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
+        if profiling.listeners:
+            return run(outputs, operands)
+        arrays = [o.numpy() if type(o) is View else o for o in operands]
+        quiet_context().run(function, *arrays, out=outputs[0].numpy())
+        return None
+
+    return call_numpy
 
 
 def _block_for(shape: Shape, operands: Sequence[Operand], budget: int) -> Shape:

@@ -10,6 +10,7 @@ from devarray._core import layout
 from devarray._core.dtypes import HostArray, int64
 from devarray._core.engine import Reduction
 from devarray._core.expression import Expression, Operand
+from devarray._core.expression import expression as expression_of
 from devarray._core.layout import Shape
 from devarray._core.view import Ramp, Strided, View
 from devarray._engines.host import evaluate
@@ -29,7 +30,9 @@ _LONG_ROW = 64  # from here, NumPy's own pairwise loop along a row is efficient
 def reduce_expression(
     reduction: Reduction, expression: Expression, out: View, operands: Sequence[Operand]
 ) -> None:
-    program = evaluate.evaluator(expression)
+    dtype = expression.dtypes[expression.results[0]]
+    flags = _counted_flags(expression) if reduction == "sum" else None
+    program = evaluate.evaluator(flags or expression)
     lead = max(
         (o for o in operands if isinstance(o, Strided)),
         key=lambda o: (isinstance(o, View), -o.strides.count(0)),
@@ -47,15 +50,13 @@ def reduce_expression(
     result = out.numpy().reshape(shape[:kept] + (1,) * len(axes)).transpose(order)
     shape = tuple(shape[axis] for axis in order)
 
-    direct = not expression.steps and not isinstance(lead, Ramp)
+    direct = not (flags or expression).steps and not isinstance(lead, Ramp)
     block_bytes = evaluate.DIRECT_BLOCK_BYTES if direct else evaluate.BLOCK_BYTES
     block = _block_for(shape, axes, block_bytes // program.widest)
     grid = tuple(layout.ceil_div(n, block[a]) if a in axes else n for a, n in enumerate(shape))
     is_final = grid == result.shape
     ufunc = _UFUNCS.get(reduction)
-    partials = (
-        result if is_final and ufunc else np.empty(grid, expression.dtypes[expression.results[0]])
-    )
+    partials = result if is_final and ufunc else np.empty(grid, dtype)
     positions = result if is_final or ufunc else np.empty(grid, int64)
 
     def run(window: Window, temporaries: dict[Any, HostArray]) -> None:
@@ -67,7 +68,11 @@ def reduce_expression(
             slice(s.start // block[a], s.start // block[a] + 1) if a in axes else s
             for a, s in enumerate(window)
         )
-        if ufunc:
+        if flags and all(n == 1 or axis in axes for axis, n in enumerate(extents)):
+            partials[cell] = np.count_nonzero(values)
+        elif flags:
+            partials[cell] = np.count_nonzero(values, axes, keepdims=True)
+        elif ufunc:
             partials[cell] = _reduce_as_tree(ufunc, values, axes)
         else:
             found = getattr(values, reduction)(axes[0], keepdims=True)
@@ -83,6 +88,20 @@ def reduce_expression(
     else:
         best = quietly(getattr(partials, reduction), axes[0], keepdims=True)
         result[...] = np.take_along_axis(positions, best, axes[0])
+
+
+def _counted_flags(terms: Expression) -> Expression | None:
+    """If summing `terms` counts something's nonzero elements, return that, which NumPy counts fast."""
+    steps, dtypes = terms.steps, terms.dtypes
+    if not (steps and steps[-1].operation == "cast" and steps[-1].dtype == int64):
+        return None
+    (flags,) = steps[-1].arguments
+    if dtypes[flags].kind != "b":
+        return None
+    steps = steps[:-1]
+    if steps and steps[-1].operation == "cast" and dtypes[steps[-1].arguments[0]].kind in "iu":
+        (flags,), steps = steps[-1].arguments, steps[:-1]
+    return expression_of(terms.operands, steps, (flags,))
 
 
 def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:

@@ -17,11 +17,12 @@ Result = TypeVar("Result")
 # twentieth of entering `np.errstate`.
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
+quiet_context = _QUIET.copy
 
 
 def quietly(function: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result:
     """Call a function with NumPy's floating-point warnings off."""
-    return _QUIET.copy().run(function, *arguments, **keywords)
+    return quiet_context().run(function, *arguments, **keywords)
 
 
 @cache

@@ -7,8 +7,9 @@ import numpy as np
 
 from devarray._core.dtypes import DType, Scalar
 from devarray._core.engine import Reduction
-from devarray._engines.kernels.codegen import Call, seed
 from devarray._engines.kernels.compiler import c_type
+from devarray._engines.kernels.functions import Call
+from devarray._engines.kernels.operands import seed
 
 # The rows of the table that each macro stands for.
 _MACROS = {

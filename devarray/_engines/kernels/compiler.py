@@ -1,14 +1,17 @@
 """Compiling programs once, and launching their kernels in stream order."""
 
 import threading
+import time
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from devarray._core.backend import KernelBackend, Launcher
+from devarray._core import profiling
+from devarray._core.backend import KernelBackend, Launcher, Marker
 from devarray._core.context import Context
 from devarray._core.dtypes import DType
+from devarray._core.profiling import Report
 from devarray._engines.kernels import cache
 from devarray._engines.kernels.source import Source, assemble
 
@@ -20,9 +23,16 @@ def c_type(dtype: DType) -> str:
 
 class Program:
     def __init__(
-        self, context: Context, backend: KernelBackend, source: Source, module: Any, group_size: int
+        self,
+        context: Context,
+        backend: KernelBackend,
+        source: Source,
+        module: Any,
+        group_size: int,
+        label: str,
     ) -> None:
         self.group_size = group_size
+        self._label = label
         self._context = context
         self._backend = backend
         self._module = module
@@ -38,7 +48,7 @@ class Program:
         if groups == 0:
             return
         timeline = self._context.current.timeline
-        pointers = []
+        pointers: list[Any] = []
         words: list[int] = []
         host_is_watching = False
         with timeline.lock:
@@ -61,9 +71,19 @@ class Program:
                 launcher = self._launchers[kernel] = self._backend.launcher(
                     self._module, kernel, len(pointers), 8 * len(words)
                 )
+            before = timeline.queue.record(True) if profiling.listeners else None
             launcher(timeline.queue, groups, self.group_size, pointers, array("q", words).tobytes())
+            if before is not None:
+                self._report(kernel, arguments, (before, timeline.queue.record(True)))
         if host_is_watching:  # NumPy cannot wait for a stream, so it must never see one at work
             timeline.finish()
+
+    def _report(
+        self, kernel: str, arguments: Sequence[Any], markers: tuple[Marker, Marker]
+    ) -> None:
+        name, nbytes = f"{kernel} {self._label}".strip(), profiling.bytes_of(arguments)
+        now = time.perf_counter()
+        profiling.report(Report("kernels", name, self._context.name, nbytes, now, markers=markers))
 
 
 class Compiler:
@@ -80,11 +100,13 @@ class Compiler:
         *,
         group_size: int,
         snippets: Mapping[str, str] | None = None,
+        label: str = "",
         **defines: object,
     ) -> Program:
         """Return the program in a C file, given by its path under this package.
 
         Keywords become `#define`s, and each of `snippets` replaces its `@name@` in the file.
+        A profile shows `label` after the names of the program's kernels.
         """
         snippets = snippets or {}
         key = (path, group_size, *snippets.values(), *defines.items())
@@ -94,13 +116,18 @@ class Compiler:
                 pass
             with self._lock:
                 program = self._programs.get(key) or self._build(
-                    path, group_size, snippets, defines
+                    path, group_size, snippets, label, defines
                 )
                 self._programs[key] = program
         return program
 
     def _build(
-        self, path: str, group_size: int, snippets: Mapping[str, str], defines: dict[str, object]
+        self,
+        path: str,
+        group_size: int,
+        snippets: Mapping[str, str],
+        label: str,
+        defines: dict[str, object],
     ) -> Program:
         standard = {
             "GROUP_SIZE": group_size,
@@ -108,13 +135,15 @@ class Compiler:
             "HAS_FLOAT64": self._context.info.has_float64,
         }
         source = assemble(path, standard | defines, snippets)
-        return Program(self._context, self._backend, source, self._load(source.text), group_size)
+        module = self._load(source.text, f"{path} {label}".strip())
+        return Program(self._context, self._backend, source, module, group_size, label)
 
-    def _load(self, text: str) -> Any:
+    def _load(self, text: str, name: str) -> Any:
         identity = f"{self._backend.compiler_identity}\n{text}"
         if (binary := cache.load(identity)) is not None:
             with suppress(RuntimeError):
                 return self._backend.load(binary)
-        binary = self._backend.compile(text)
+        with profiling.timed("compilations", name, self._context.name):
+            binary = self._backend.compile(text)
         cache.store(identity, binary)
         return self._backend.load(binary)

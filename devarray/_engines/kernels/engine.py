@@ -4,8 +4,11 @@ from functools import partial
 
 from devarray._core.backend import KernelBackend
 from devarray._core.context import Context
+from devarray._engines.host.lapack import decompose_on_host
 from devarray._engines.kernels.compiler import Compiler
-from devarray._engines.kernels.map import map_expression
+from devarray._engines.kernels.fft import fft
+from devarray._engines.kernels.map import map_expression, plan_map
+from devarray._engines.kernels.matmul import matmul
 from devarray._engines.kernels.reduce import reduce_expression
 from devarray._engines.kernels.scan import scan, scan_scratch_bytes
 from devarray._engines.kernels.select import Selector
@@ -17,9 +20,13 @@ class KernelEngine(KernelSorting):
         compiler = Compiler(context, backend)
         super().__init__(context, compiler)
         self.map = partial(map_expression, compiler)
+        self.plan_map = partial(plan_map, compiler)
         self.reduce = partial(reduce_expression, context, compiler)
         self.scan = partial(scan, compiler)
         self.scan_scratch_bytes = partial(scan_scratch_bytes, compiler.limits)
+        self.matmul = partial(matmul, context, compiler)
+        self.fft = partial(fft, context, compiler)
+        self.decompose = partial(decompose_on_host, context)
         selector = Selector(context, compiler)
         self.gather = selector.gather
         self.scatter = selector.scatter

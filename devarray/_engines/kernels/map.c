@@ -5,12 +5,15 @@
 @functions@
 
 KERNEL void map(@outputs@ @operands@ i64 chunks, const i64 walk[WALK_WORDS],
-                const i64 layouts[(OPERANDS + OUTPUTS) * LAYOUT_WORDS],
+                const i64 layouts[LAYOUTS * LAYOUT_WORDS],
                 const i64 seeds[2 * OPERANDS]) {
     FOR_TASKS(chunk, chunks) {
         i64 at[RANK];
         const int count = locate(walk, chunk, at);
-        @evaluate@
+        @prepare@
+        FOR_INDEPENDENT_LANES {
+            @compute@
+        }
         @store@
     }
 }

@@ -1,43 +1,33 @@
 """The `map` primitive."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
-from typing import NamedTuple
 
 from devarray._core.dtypes import UNSIGNED_OF_SIZE
-from devarray._core.expression import Expression, Operand, conversion
-from devarray._core.layout import Shape, Strides
+from devarray._core.engine import MapPlan
+from devarray._core.expression import Expression, Operand, broadcast_operands, conversion
+from devarray._core.layout import Shape
 from devarray._core.view import Ramp, Strided, View
-from devarray._engines.kernels import codegen, walk
+from devarray._engines.kernels import operands as passing
+from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler, Program, c_type
-
-_CPU_LANES = 256
-
-
-class _Plan(NamedTuple):
-    program: Program
-    groups: int
-    walk: walk.Walk
+from devarray._engines.kernels.operands import Form, pointers_and_seeds
+from devarray._engines.kernels.statements import Access, statements
 
 
 def map_expression(
     compiler: Compiler, expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
 ) -> None:
-    shape = outputs[0].shape
-    if not expression.steps and len(operands) == 1 and not isinstance(operands[0], Ramp):
+    plan_map(compiler, expression, outputs, operands)(outputs, operands)
+
+
+def plan_map(
+    compiler: Compiler, expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
+) -> MapPlan:
+    if not expression.steps and len(operands) == 1 and type(operands[0]) is not Ramp:
         expression = _as_bits(expression)
-    strides = codegen.operand_strides([*operands, *outputs], shape)
-    plan = _plan(compiler, expression, shape, tuple(strides))
-    if plan is None:  # too many axes for one launch's parameters
-        axis = min(range(len(shape)), key=shape.__getitem__)
-        for index in range(shape[axis]):
-            parts = [o.select(axis, index) if isinstance(o, Strided) else o for o in operands]
-            map_expression(compiler, expression, [o.select(axis, index) for o in outputs], parts)
-        return
-    program, groups, (_, chunks, words, layouts) = plan
-    pointers, seeds = codegen.operand_arguments(operands)
-    program.launch("map", groups, *outputs, *pointers, chunks, words, layouts, seeds)
+    return _plan(compiler, expression, outputs[0].shape, passing.forms([*operands, *outputs]))
 
 
 def _as_bits(copy: Expression) -> Expression:
@@ -50,33 +40,67 @@ def _as_bits(copy: Expression) -> Expression:
 
 @lru_cache(maxsize=4096)
 def _plan(
-    compiler: Compiler, expression: Expression, shape: Shape, strides: tuple[Strides, ...]
-) -> _Plan | None:
+    compiler: Compiler, expression: Expression, shape: Shape, forms: tuple[Form, ...]
+) -> MapPlan:
     limits = compiler.limits
-    lanes = codegen.lanes_for(limits, expression.dtypes, _CPU_LANES)
-    route = walk.elementwise_walk(limits, shape, strides, strides[len(expression.operands)], lanes)
-    if not walk.fits(limits, route):
-        return None
-    program = _program(compiler, expression, route.rank, lanes)
-    return _Plan(program, walk.group_count(limits, route.chunks, prod(shape)), route)
+    specialized = passing.is_specialized(limits, expression, shape)
+    strides = passing.walked_strides(expression, forms, shape, specialized)
+    walked = [s for s in strides if s is not None]
+    lanes = passing.lanes_for(limits, expression.dtypes)
+    route = walk.elementwise_walk(limits, shape, walked, walked[-1], lanes)
+    if not walk.fits(limits, route, len(forms)):
+        return partial(_map_slices, compiler, expression)
+    accesses = passing.accesses(forms, strides, route, specialized)
+    launch = _program(compiler, expression, accesses, route.rank, lanes).launch
+    groups = walk.group_count(limits, route.chunks, prod(shape))
+    _, chunks, words, layouts = route
+
+    def run(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
+        pointers, seeds = pointers_and_seeds(operands, accesses)
+        launch("map", groups, *outputs, *pointers, chunks, words, layouts, seeds)
+
+    return run
+
+
+def _map_slices(
+    compiler: Compiler, expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
+) -> None:
+    """Take the shortest axis a position at a time, as all of them overflow a kernel's parameters."""
+    shape = outputs[0].shape
+    operands = broadcast_operands(operands, shape)
+    axis = min(range(len(shape)), key=shape.__getitem__)
+    for index in range(shape[axis]):
+        parts = [o.select(axis, index) if isinstance(o, Strided) else o for o in operands]
+        map_expression(compiler, expression, [o.select(axis, index) for o in outputs], parts)
 
 
 @lru_cache(maxsize=4096)
-def _program(compiler: Compiler, expression: Expression, rank: int, lanes: int) -> Program:
+def _program(
+    compiler: Compiler, expression: Expression, accesses: tuple[Access, ...], rank: int, lanes: int
+) -> Program:
     operands = len(expression.operands)
-    results = [(n, v, c_type(expression.dtypes[v])) for n, v in enumerate(expression.results)]
-    snippets = codegen.expression_snippets(expression, compiler.limits) | {
-        "outputs": " ".join(f"GLOBAL {name}* out{n}," for n, _, name in results),
-        "store": "\n".join(
-            f"STORE({name}, v{value}, out{n}, LAYOUT({operands + n}))" for n, value, name in results
-        ),
-    }
+    snippets, results = statements(expression, accesses[:operands], compiler.limits)
+    snippets |= {"outputs": "", "store": ""}
+    slot = operands - accesses.count("scalar")
+    for n, (value, access) in enumerate(zip(results, accesses[operands:], strict=True)):
+        name, layout = c_type(expression.dtypes[expression.results[n]]), f"LAYOUT({slot + n})"
+        snippets["outputs"] += f"GLOBAL {name}* out{n}, "
+        snippets["compute"] += f"\nresult{n}[lane] = {value};"
+        if access == "dense":
+            snippets["prepare"] += (
+                f"\nGLOBAL {name}* result{n} = out{n} + offset_at({layout} + 1, at);"
+            )
+        else:
+            snippets["prepare"] += f"\nLANE_ARRAY({name}, result{n});"
+            snippets["store"] += f"STORE({name}, result{n}, out{n}, {layout})\n"
     return compiler.program(
         "map.c",
         group_size=walk.group_size(compiler.limits),
         snippets=snippets,
+        label=str(expression),
         RANK=rank,
         LANES=lanes,
+        LAYOUTS=slot + len(results),
         OPERANDS=operands,
-        OUTPUTS=len(results),
+        DIRECT="dense" in accesses,
     )

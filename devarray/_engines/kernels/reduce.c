@@ -22,20 +22,20 @@ DEVICE void absorb(ELEMENT* best, i64* best_index, ELEMENT value, i64 index) {
     *best_index = wins ? index : *best_index;
 }
 #define NO_EXTRA 0x7fffffffffffffff
-#define ABSORB_CHUNK() absorb(total + lane, extra + lane, RESULT[lane], RESULT_INDEX[lane])
+#define ABSORB_CHUNK() absorb(total + lane, extra + lane, RESULT, RESULT_INDEX)
 #define ABSORB_LANE(other) absorb(total + lane, extra + lane, total[other], extra[other])
 #else
 #include "accumulate.h"
 
 typedef ELEMENT extra_t;
 #define NO_EXTRA identity
-#define ABSORB_CHUNK() accumulate(total + lane, extra + lane, RESULT[lane])
+#define ABSORB_CHUNK() accumulate(total + lane, extra + lane, RESULT)
 #define ABSORB_LANE(other) total[lane] = COMBINE(total[lane], total[other])
 #endif
 
 KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@ i64 kept, i64 reduced,
                    i64 splits, i64 split_stride, i64 across, const i64 walk[WALK_WORDS],
-                   const i64 layouts[(OPERANDS + 1) * LAYOUT_WORDS],
+                   const i64 layouts[LAYOUTS * LAYOUT_WORDS],
                    const i64 seeds[2 * OPERANDS + 2]) {
     UNPACK(ELEMENT, identity, seeds + 2 * OPERANDS);
     FOR_TASKS(task, kept * splits) {
@@ -47,18 +47,46 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@ i64 ke
         i64 at[RANK];
         LANE_ARRAY(ELEMENT, total);
         LANE_ARRAY(extra_t, extra);
-        FOR_LANES(walk[0]) {
+        // Along a row, the CPU shape keeps one best pair, and looks closely at few chunks.
+        const int keeps_one = FIND_INDEX && CPU_SHAPE && !across;
+        FOR_LANES(keeps_one ? 1 : walk[0]) {
             total[lane] = identity;
             extra[lane] = NO_EXTRA;
         }
         FOR_SHARE(chunk, reduced, split, splits) {
             const int count = locate(walk, result * reduced + chunk, at);
-            @evaluate@
-            FOR_LANES(count) ABSORB_CHUNK();
+            @prepare@
+#if FIND_INDEX && CPU_SHAPE
+            if (keeps_one) {
+                ELEMENT best = total[0];
+                int improves = extra[0] == NO_EXTRA;
+                FOR_LANES(count) {
+                    @compute@
+                    improves |= beats(RESULT, best);
+                }
+                if (!improves) continue;
+                int lane = 0, winner = extra[0] == NO_EXTRA ? 0 : -1;
+                best = winner ? best : RESULT;
+                for (; lane < count; lane++) {
+                    winner = beats(RESULT, best) ? lane : winner;
+                    best = winner == lane ? RESULT : best;
+                }
+                if (winner < 0) continue;  // only if another thread changed the operand meanwhile
+                lane = winner;
+                total[0] = best;
+                extra[0] = RESULT_INDEX;
+                continue;
+            }
+#endif
+            FOR_INDEPENDENT_LANES {
+                @compute@
+                ABSORB_CHUNK();
+            }
         }
 
         int count = locate(walk, result * reduced, at);
 #if CPU_SHAPE
+        count = keeps_one ? 1 : count;
         while (!across && count > 1) {
             const int pairs = count / 2;
             count -= pairs;
@@ -72,9 +100,9 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@ i64 ke
             count = 1;
         }
 #endif
-        if (out) STORE(ELEMENT, total, out + split * split_stride, LAYOUT(OPERANDS))
+        if (out) STORE(ELEMENT, total, out + split * split_stride, LAYOUT(LAYOUTS - 1))
 #if FIND_INDEX
-        STORE(i64, extra, out_index + split * split_stride, LAYOUT(OPERANDS))
+        STORE(i64, extra, out_index + split * split_stride, LAYOUT(LAYOUTS - 1))
 #endif
     }
 }

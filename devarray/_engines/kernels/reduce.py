@@ -11,14 +11,17 @@ from devarray._core.context import Context
 from devarray._core.dtypes import DType, int64
 from devarray._core.engine import Reduction
 from devarray._core.expression import Expression, Operand, conversion, expression
-from devarray._core.layout import Shape, Strides, ceil_div
+from devarray._core.layout import Shape, ceil_div
 from devarray._core.view import Ramp, Strided, View
-from devarray._engines.kernels import codegen, walk
+from devarray._engines.kernels import operands as passing
+from devarray._engines.kernels import walk
 from devarray._engines.kernels.accumulators import accumulator
 from devarray._engines.kernels.compiler import Compiler, Program
 from devarray._engines.kernels.map import map_expression
+from devarray._engines.kernels.operands import Form
+from devarray._engines.kernels.statements import Access, statements
 
-_CPU_LANES = 1024
+_OWN_WORDS = 5  # reduce.c's other parameters take the room of this many more seeds
 _CPU_ROW_LANES = (32, 256)  # along a row, each lane costs a step of the final fold
 _GPU_CHUNKS_PER_TASK = 8
 
@@ -28,6 +31,7 @@ class _Plan(NamedTuple):
     groups: int
     splits: int
     across: bool
+    accesses: tuple[Access, ...]
     arguments: tuple[object, ...]
 
 
@@ -44,14 +48,15 @@ def reduce_expression(
     finds_index = reduction.startswith("arg")
     indices: list[Operand] = [Ramp.along(shape, out.ndim)] if finds_index else []
     while True:
-        strides = tuple(codegen.operand_strides([*operands, *indices], shape))
-        plan = _plan(compiler, reduction, terms, shape, strides, out.ndim)
+        plan = _plan(
+            compiler, reduction, terms, shape, passing.forms([*operands, *indices]), out.ndim
+        )
         if plan is None:  # too many axes for one launch's parameters, until they are made dense
             dense = context.empty(shape, dtype)
             map_expression(compiler, terms, [dense], operands)
             terms, operands = conversion(dtype, dtype), [dense]
             continue
-        pointers, seeds = codegen.operand_arguments([*operands, *indices])
+        pointers, seeds = passing.pointers_and_seeds([*operands, *indices], plan.accesses)
         seeds += accumulator(reduction, dtype).identity
         outputs: list[View | None] = [None, out] if finds_index else [out, None]
         if plan.splits > 1:
@@ -79,11 +84,14 @@ def _plan(
     reduction: Reduction,
     terms: Expression,
     shape: Shape,
-    strides: tuple[Strides, ...],
+    forms: tuple[Form, ...],
     kept_axes: int,
 ) -> _Plan | None:
     limits = compiler.limits
-    lead = min(range(len(terms.operands)), key=lambda n: strides[n].count(0))
+    specialized = passing.is_specialized(limits, terms, shape)
+    walked = passing.walked_strides(terms, forms, shape, specialized)
+    strides = [s for s in walked if s is not None]
+    lead = min(range(len(strides)), key=lambda n: strides[n].count(0))
     order = layout.memory_order(strides[lead])
     out_strides = layout.row_major_strides(shape[:kept_axes]) + (0,) * (len(shape) - kept_axes)
     layouts = [*strides, out_strides]
@@ -101,14 +109,15 @@ def _plan(
     across = lane_axis >= len(reduced)
     dtype = terms.dtypes[terms.results[0]]
     indexed = (int64, int64) if reduction.startswith("arg") else (dtype,)
-    lanes = most_lanes = codegen.lanes_for(limits, (*terms.dtypes, dtype, *indexed), _CPU_LANES)
+    lanes = most_lanes = passing.lanes_for(limits, (*terms.dtypes, dtype, *indexed))
     if limits.shape == "cpu" and not across:
         fewest, most = _CPU_ROW_LANES
         lanes = min(lanes, most, layout.round_up(axes[lane_axis].extent // 16 + 1, fewest))
 
     route = walk.chunk_walk(axes, lane_axis, lanes)
-    if not walk.fits(limits, route):
+    if not walk.fits(limits, route, len(forms) + _OWN_WORDS):
         return None
+    accesses = passing.accesses(forms, walked, route, specialized)
     per_result = prod(route.words[2 : 2 + len(reduced)])
     results = route.chunks // per_result
     splits = _splits(limits, results, per_result, prod(shape))
@@ -118,10 +127,11 @@ def _plan(
         spread = tuple(stride * splits for stride in route.layouts[own:])
         route = route._replace(layouts=route.layouts[:own] + spread)
     return _Plan(
-        _program(compiler, reduction, terms, route.rank, most_lanes),
+        _program(compiler, reduction, terms, accesses, route.rank, most_lanes),
         walk.group_count(limits, results * splits, prod(shape)),
         splits,
         across,
+        accesses,
         (results, per_result, splits, split_stride, across, route.words, route.layouts),
     )
 
@@ -139,22 +149,32 @@ def _splits(limits: KernelLimits, results: int, per_result: int, elements: int) 
 
 @lru_cache(maxsize=4096)
 def _program(
-    compiler: Compiler, reduction: Reduction, terms: Expression, rank: int, lanes: int
+    compiler: Compiler,
+    reduction: Reduction,
+    terms: Expression,
+    accesses: tuple[Access, ...],
+    rank: int,
+    lanes: int,
 ) -> Program:
     combine = accumulator(reduction, terms.dtypes[terms.results[0]])
     finds_index = reduction.startswith("arg")
+    label = f"{reduction} {terms}"
     if finds_index:
         terms = _with_index_operand(terms)
+    snippets, results = statements(terms, accesses, compiler.limits, combine.calls)
     return compiler.program(
         "reduce.c",
         group_size=walk.group_size(compiler.limits),
-        snippets=codegen.expression_snippets(terms, compiler.limits, combine.calls),
+        snippets=snippets,
+        label=label,
         RANK=rank,
         LANES=lanes,
         OPERANDS=len(terms.operands),
         FIND_INDEX=finds_index,
-        RESULT=f"v{terms.results[0]}",
-        RESULT_INDEX=f"v{terms.results[-1]}",
+        LAYOUTS=len(accesses) - accesses.count("scalar") + 1,
+        DIRECT="dense" in accesses,
+        RESULT=results[0],
+        RESULT_INDEX=results[-1],
         **combine.defines,
     )
 

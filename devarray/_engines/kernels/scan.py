@@ -11,9 +11,10 @@ from devarray._core.expression import conversion
 from devarray._core.layout import Shape, ceil_div, round_up
 from devarray._core.scratch import Scratch, scratch_bytes
 from devarray._core.view import View
-from devarray._engines.kernels import codegen, walk
+from devarray._engines.kernels import walk
 from devarray._engines.kernels.accumulators import accumulator
 from devarray._engines.kernels.compiler import Compiler, Program, c_type
+from devarray._engines.kernels.functions import definitions
 from devarray._engines.kernels.map import map_expression
 
 _CPU_COLUMN_LANES = 512
@@ -96,7 +97,8 @@ def _program(
     return compiler.program(
         "scan.c",
         group_size=walk.group_size(limits),
-        snippets={"functions": codegen.functions(combine.calls)},
+        snippets={"functions": definitions(combine.calls)},
+        label=f"{accumulation} {dtype}",
         SOURCE=c_type(source),
         SOURCE_IS_BOOL=source.kind == "b",
         COLUMNS=columns,

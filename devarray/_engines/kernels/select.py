@@ -27,7 +27,7 @@ COMPACT_SEGMENT = 1 << 14
 class _Lookup(NamedTuple):
     """Where in a table each index points: `origin + index * stride` elements in."""
 
-    index: View  # int32 or int64
+    picks: View  # int32 or int64
     length: int  # what a negative index counts back from
     stride: int
     origin: int
@@ -47,10 +47,10 @@ class Selector:
         end = axis + len(indices)
         extents = target.shape[axis:end]
         lookup = self._lookup(indices, extents, target.strides[axis:end])
-        index = lookup.index
+        index = lookup.picks
         is_one_store = values.size == index.size and values.dtype.kind != "c"
         if not is_one_store and any(values.strides[axis : axis + index.ndim]):
-            lookup = lookup._replace(index=self._without_repeats(index, indices, extents))
+            lookup = lookup._replace(picks=self._without_repeats(index, indices, extents))
         self._move(values, target, axis, end, lookup, scatter=True)
 
     def compact(self, mask: View, source: View | None) -> View:
@@ -127,7 +127,7 @@ class Selector:
         lanes = _CPU_LANES if limits.shape == "cpu" else 1
         strides = [strided.strides, index_strides, rest_strides]
         route = walk.elementwise_walk(limits, shape, strides, strided.strides, lanes)
-        if not walk.fits(limits, route):
+        if not walk.fits(limits, route, 3):
             raise ValueError(
                 "indexing: the array has too many separately strided axes; copy it first"
             )

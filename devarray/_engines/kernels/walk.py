@@ -89,7 +89,8 @@ def elementwise_walk(
     return chunk_walk(axes, lane_axis, lanes)
 
 
-def fits(limits: KernelLimits, walk: Walk) -> bool:
-    """Whether a walk, with each operand's pointer, offset and seed, fits a kernel's parameters."""
-    operands = len(walk.layouts) // (walk.rank + 1)
-    return 8 * (len(walk.words) + len(walk.layouts) + 4 * operands + 10) <= limits.parameter_bytes
+def fits(limits: KernelLimits, walk: Walk, operands: int) -> bool:
+    """Whether a walk, with every pointer, offset and seed, fits a kernel's parameters."""
+    pointers = len(walk.layouts) // (walk.rank + 1)
+    words = len(walk.words) + len(walk.layouts) + 2 * pointers + 2 * operands + 1
+    return 8 * words <= limits.parameter_bytes

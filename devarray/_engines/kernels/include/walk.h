@@ -20,6 +20,14 @@
 #define FOR_LANES(count) _Pragma("unroll") for (int lane = 0; lane < LANES; lane++) if (lane < (count))
 #endif
 
+// Where a loop reads and writes global memory DIRECTly, the compiler cannot see that an output is
+// either the very same elements as an operand or apart from it.
+#if DIRECT && defined(__clang__)
+#define FOR_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)") FOR_LANES(count)
+#else
+#define FOR_INDEPENDENT_LANES FOR_LANES(count)
+#endif
+
 DEVICE i64 offset_at(const i64* strides, const i64* at) {
     i64 offset = 0;
     FOR_AXES offset += at[axis] * strides[axis];

@@ -1,0 +1,81 @@
+"""The C function for each row of the element-wise table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from devarray._core.dtypes import DType, real_dtype
+from devarray._core.operations import OPERATIONS
+from devarray._engines.kernels.compiler import c_type
+
+_HEADERS = {"b": "integer", "i": "integer", "u": "integer", "f": "real", "c": "complex"}
+_ARITY_NAMES = "abc"
+
+
+class Call(NamedTuple):
+    """A row of the table, for one dtype."""
+
+    operation: str
+    arguments: tuple[DType, ...]
+
+    @property
+    def name(self) -> str:
+        return f"op_{self.operation}_{self.arguments[-1].name}"
+
+
+def definitions(calls: Sequence[Call]) -> str:
+    """Return the definitions of `calls`, each after the header that it needs."""
+    by_dtype: dict[DType, list[Call]] = {}
+    for call in dict.fromkeys(calls):
+        dtype = call.arguments[-1]
+        by_dtype.setdefault(real_dtype(dtype), [])
+        by_dtype.setdefault(dtype, []).append(call)
+    lines = []
+    for dtype, own in by_dtype.items():
+        part = real_dtype(dtype)
+        macros = {
+            "T": c_type(dtype),
+            "U": "u64" if part.itemsize == 8 else "u32",
+            "R": c_type(part),
+            "F(name)": f"name##_{_suffix(dtype)}",
+            "RF(name)": f"name##_{_suffix(part)}",
+            "BITS": 8 * part.itemsize,
+            "IS_SIGNED": int(dtype.kind not in "bu"),
+        }
+        lines += [f"#define {name} {value}" for name, value in macros.items()]
+        if any(
+            _needs_header(c)
+            for c in calls
+            if dtype in (c.arguments[-1], real_dtype(c.arguments[-1]))
+        ):
+            lines.append(f'#include "math/{_HEADERS[dtype.kind]}.h"')
+        lines += [_definition(call) for call in own]
+        lines += [f"#undef {name.removesuffix('(name)')}" for name in macros]
+    return "\n".join(lines)
+
+
+def _suffix(dtype: DType) -> str:
+    return "bool" if dtype.kind == "b" else c_type(dtype)
+
+
+def _needs_header(call: Call) -> bool:
+    row = OPERATIONS[call.operation]
+    return "F(" in f"{row.c_expression(call.arguments[-1])} {row.vector}"
+
+
+def _definition(call: Call) -> str:
+    row, dtype = OPERATIONS[call.operation], call.arguments[-1]
+    result = row.result_dtype(dtype)
+    parameters = (
+        f"{c_type(d)} {name}" for d, name in zip(call.arguments, _ARITY_NAMES, strict=False)
+    )
+    conversion = "" if result.kind == "c" else f"({c_type(result)})"
+    body = f"return {conversion}({row.c_expression(dtype)});"
+    return f"DEVICE {c_type(result)} {call.name}({', '.join(parameters)}) {{ {body} }}"
+
+
+def vector_function(call: Call) -> str | None:
+    """Return the name of the function that CPU drivers call on 16 lanes, if there is one."""
+    function, dtype = OPERATIONS[call.operation].vector, call.arguments[-1]
+    if function is None or dtype.kind != "f":
+        return None
+    return f"{function[2:-1]}_{_suffix(dtype)}" if function.startswith("F(") else function

@@ -1,0 +1,100 @@
+"""How `map` and `reduce` pass operands to a kernel, and which kernel that makes it."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import NamedTuple
+
+from devarray._core.backend import KernelLimits
+from devarray._core.dtypes import DType, Scalar
+from devarray._core.expression import Expression, Operand
+from devarray._core.layout import Shape, Strides
+from devarray._core.view import Ramp, View
+from devarray._engines.kernels.statements import Access
+from devarray._engines.kernels.walk import GPU_LANES, Walk
+
+# From this many elements, the CPU shape compiles a kernel for the operands' layout. Below it, one
+# kernel serves every layout, since compiling costs more than staging ever would.
+SPECIALIZED_FROM = 1 << 17
+_CPU_LANES = 1024
+_CPU_LANE_BYTES = 16 << 10  # all of a chunk's arrays together stay in the first-level cache
+_TWO_WORDS = struct.Struct("qq")
+
+
+class Form(NamedTuple):
+    """What a plan depends on in an operand or output. A scalar has no strides."""
+
+    strides: Strides | None
+    is_ramp: bool = False
+
+
+def forms(operands: Iterable[Operand]) -> tuple[Form, ...]:
+    return tuple(
+        [
+            Form(o.strides, type(o) is Ramp) if type(o) in (View, Ramp) else Form(None)
+            for o in operands
+        ]
+    )
+
+
+def lanes_for(limits: KernelLimits, dtypes: Iterable[DType]) -> int:
+    """Return how many lanes suit a kernel that holds an array of each dtype."""
+    if limits.shape == "gpu":
+        return GPU_LANES
+    fitting = _CPU_LANE_BYTES // sum(dtype.itemsize for dtype in dtypes)
+    return max(32, min(_CPU_LANES, 1 << fitting.bit_length() >> 1))
+
+
+def is_specialized(limits: KernelLimits, expression: Expression, shape: Shape) -> bool:
+    return (
+        limits.shape == "cpu"
+        and prod(shape) >= SPECIALIZED_FROM
+        and all(dtype.kind != "c" for dtype in expression.dtypes)  # those gain too little
+    )
+
+
+def walked_strides(
+    expression: Expression, all_forms: Sequence[Form], shape: Shape, specialized: bool
+) -> list[Strides | None]:
+    """Return the strides to walk each by, or None for a scalar that is compiled as one.
+
+    A lone operation takes scalars as operands of no stride, to share the kernel for two arrays.
+    """
+    stand_in = None if specialized or len(expression.steps) > 1 else (0,) * len(shape)
+    return [stand_in if form.strides is None else form.strides for form in all_forms]
+
+
+def accesses(
+    all_forms: Sequence[Form], strides: Sequence[Strides | None], walk: Walk, specialized: bool
+) -> tuple[Access, ...]:
+    lane_strides = iter(walk.layouts[:: walk.rank + 1])
+    direct: dict[int, Access] = {0: "uniform", 1: "dense"}
+    chosen: list[Access] = []
+    for form, walked in zip(all_forms, strides, strict=True):
+        if walked is None:
+            chosen.append("scalar")
+            continue
+        access = direct.get(next(lane_strides), "staged")
+        chosen.append("staged" if not specialized else "ramp" if form.is_ramp else access)
+    return tuple(chosen)
+
+
+def seed(value: Scalar) -> tuple[int, int]:
+    """Return the two words that `UNPACK` turns back into `value`."""
+    return _TWO_WORDS.unpack(bytes(value.data).ljust(16, b"\0"))
+
+
+def pointers_and_seeds(
+    operands: Sequence[Operand], chosen: Sequence[Access]
+) -> tuple[list[View | None], list[int]]:
+    pointers: list[View | None] = []
+    seeds: list[int] = []
+    for operand, access in zip(operands, chosen, strict=False):
+        if type(operand) is View:
+            pointers.append(operand)
+            seeds += (0, 0)
+            continue
+        if access != "scalar":
+            pointers.append(None)
+        seeds += (operand.start, 0) if type(operand) is Ramp else seed(operand)
+    return pointers, seeds

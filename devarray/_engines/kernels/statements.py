@@ -1,0 +1,109 @@
+"""The C statements that evaluate an expression on one chunk's lanes."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from devarray._core.backend import KernelLimits
+from devarray._core.dtypes import DType, int64, real_dtype
+from devarray._core.expression import Expression
+from devarray._engines.kernels.compiler import c_type
+from devarray._engines.kernels.functions import Call, definitions, vector_function
+
+# How a kernel reaches an operand or an output. "staged" copies a chunk to private memory and
+# serves any layout, and scalars too; the others are compiled in, and faster.
+Access = Literal["staged", "scalar", "dense", "uniform", "ramp"]
+
+
+class Statements(NamedTuple):
+    snippets: dict[str, str]  # `functions`, `operands`, `prepare`, and `compute` for the last loop
+    results: list[str]  # each result's C expression for the current lane
+
+
+def statements(
+    expression: Expression,
+    accesses: Sequence[Access],
+    limits: KernelLimits,
+    also: Sequence[Call] = (),
+) -> Statements:
+    dtypes = expression.dtypes
+    calls = list(also)
+    prepare = [f"LANE_ARRAY({c_type(dtype)}, v{n});" for n, dtype in enumerate(dtypes)]
+    loop: list[str] = []  # consecutive scalar statements share one loop
+    pointers: list[str] = []
+    values: list[str] = []
+
+    def in_array(n: int) -> str:
+        if values[n] != f"v{n}[lane]":
+            loop.append(f"v{n}[lane] = {values[n]};")
+            values[n] = f"v{n}[lane]"
+        return f"v{n}"
+
+    for n, (dtype, access) in enumerate(zip(expression.operands, accesses, strict=True)):
+        setup, value = _operand(n, dtype, access, f"LAYOUT({len(pointers)})")
+        prepare.append(setup)
+        values.append(
+            f"(u8)({value} != 0)" if dtype.kind == "b" else value
+        )  # raw memory may hold any byte
+        if access != "scalar":
+            pointers.append(f"GLOBAL const {c_type(dtype)}* in{n},")
+    for n, step in enumerate(expression.steps, start=len(values)):
+        arguments = [values[a] for a in step.arguments]
+        values.append(f"v{n}[lane]")
+        if step.operation == "cast":
+            loop.append(_cast(values[n], step.dtype, arguments[0], dtypes[step.arguments[0]]))
+            continue
+        calls.append(call := Call(step.operation, tuple(dtypes[a] for a in step.arguments)))
+        if limits.shape == "cpu" and (function := vector_function(call)):
+            arrays = [in_array(a) for a in step.arguments]
+            prepare.append(f"FOR_INDEPENDENT_LANES {{ {' '.join(loop)} }}")
+            loop.clear()
+            prepare += [f"PAD_VECTOR({array})" for array in arrays]
+            vectors = ", ".join(f"vload16(vector, {array})" for array in arrays)
+            prepare.append(f"FOR_VECTORS vstore16({function}({vectors}), vector, v{n});")
+        else:
+            loop.append(f"{values[n]} = {call.name}({', '.join(arguments)});")
+    snippets = {
+        "functions": definitions(calls),
+        "operands": " ".join(pointers),
+        "prepare": "\n".join(prepare),
+        "compute": "\n".join(loop),
+    }
+    return Statements(snippets, [values[n] for n in expression.results])
+
+
+def _operand(n: int, dtype: DType, access: Access, layout: str) -> tuple[str, str]:
+    """Return the statement that reaches an operand's chunk, and the expression for one lane."""
+    name, seed, offset = c_type(dtype), f"seeds + {2 * n}", f"offset_at({layout} + 1, at)"
+    if access == "scalar":
+        return f"UNPACK({name}, s{n}, {seed});", f"s{n}"
+    if access == "uniform":
+        return f"const {name} s{n} = in{n}[{offset}];", f"s{n}"
+    if access == "dense":
+        return f"GLOBAL const {name}* p{n} = in{n} + {offset};", f"p{n}[lane]"
+    if access == "ramp":
+        return f"const i64 s{n} = *({seed}) + {offset};", f"(s{n} + lane * {layout}[0])"
+    load = "LOAD_INDEX" if dtype == int64 else "LOAD"
+    return f"{load}({name}, v{n}, in{n}, {layout}, {seed})", f"v{n}[lane]"
+
+
+def _cast(target: str, to: DType, value: str, source: DType) -> str:
+    if source.kind == "c" and to.kind == "b":
+        return f"{target} = {value}.re != 0 || {value}.im != 0;"
+    real, imag = (f"{value}.re", f"{value}.im") if source.kind == "c" else (value, "0")
+    name = c_type(real_dtype(to))
+    if to.kind == "c":
+        return f"{target}.re = ({name}){real}; {target}.im = ({name}){imag};"
+    if to.kind == "b":
+        return f"{target} = {real} != 0;"
+    if source.kind in "fc" and to.kind in "iu":  # out of range, C's conversion is undefined
+        limits = np.iinfo(to)
+        low, beyond = f"{limits.min}.0f", f"{limits.max + 1}.0f"  # powers of two, so exact
+        highest = f"({name}){limits.max}u"
+        lowest = f"({name})(-{highest} - 1)" if limits.min else "0"
+        return (
+            f"{target} = {real} >= {beyond} ? {highest} : {real} > {low} ? ({name}){real} "
+            f": {real} <= {low} ? {lowest} : 0;"
+        )
+    return f"{target} = ({name}){real};"

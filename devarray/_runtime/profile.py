@@ -1,0 +1,124 @@
+"""The profiler."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple, Self, get_args
+
+from devarray._core import profiling
+from devarray._core.backend import Marker
+from devarray._core.profiling import Category, Report
+
+_KINDS = dict(zip(get_args(Category), ("kernel", "transfer", "host call", "compile"), strict=True))
+
+
+class Record(NamedTuple):
+    """One piece of work.
+
+    Attributes:
+        name: What ran.
+        device: The name of the device that it ran on, or for.
+        start: Seconds from the start of the profile.
+        seconds: How long it took; for a kernel, by the device's clock.
+        nbytes: The size of the arrays that it read and wrote, or of the data transferred.
+    """
+
+    name: str
+    device: str
+    start: float
+    seconds: float
+    nbytes: int
+
+
+class Profile:
+    """The work done in a `with profile()` block. Its lists are filled when the block ends.
+
+    Attributes:
+        kernels: A record of each kernel, or on `cpu` of each primitive.
+        transfers: A record of each copy between the host and a device.
+        host_calls: A record of each call to LAPACK, BLAS or pocketfft made for another device.
+        compilations: A record of each program that was not in the kernel cache.
+    """
+
+    def __init__(self) -> None:
+        self.kernels: list[Record] = []
+        self.transfers: list[Record] = []
+        self.host_calls: list[Record] = []
+        self.compilations: list[Record] = []
+        self._reports: list[Report] = []
+        self._start: float | None = None
+
+    def __enter__(self) -> Self:
+        if self._start is not None:
+            raise RuntimeError("profile: this one has been used; call profile() for another")
+        self._start = time.perf_counter()
+        profiling.listeners.append(self._reports)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        assert self._start is not None
+        profiling.listeners[:] = [each for each in profiling.listeners if each is not self._reports]
+        # Each device's clock is tied to the host's at the first work that was queued on it.
+        anchors: dict[str, tuple[float, Marker]] = {}
+        for category, name, device, nbytes, start, seconds, markers in self._reports:
+            if markers is not None:
+                before, after = markers
+                after.wait()
+                host_time, first = anchors.setdefault(device, (start, before))
+                start, seconds = (
+                    host_time + before.seconds_since(first),
+                    after.seconds_since(before),
+                )
+            record = Record(name, device, max(start - self._start, 0.0), seconds, nbytes)
+            getattr(self, category).append(record)
+        self._reports.clear()
+
+    def __str__(self) -> str:
+        """Return a table with a row for each kind of work, the costliest first."""
+        groups: dict[tuple[str, str, str], list[Record]] = {}
+        for kind, record in self._records():
+            groups.setdefault((kind, record.device, record.name), []).append(record)
+        lines = [f"{'ms':>10} {'calls':>6} {'MB':>10} {'GB/s':>7}  {'kind':<9} {'device':<9} name"]
+        costs = {key: sum(record.seconds for record in group) for key, group in groups.items()}
+        for key in sorted(costs, key=costs.__getitem__, reverse=True):
+            nbytes = sum(record.nbytes for record in groups[key])
+            rate = f"{nbytes / costs[key] / 1e9:.1f}" if nbytes and costs[key] else ""
+            lines.append(
+                f"{costs[key] * 1e3:10.3f} {len(groups[key]):6} {nbytes / 1e6:10.1f} {rate:>7}  "
+                f"{key[0]:<9} {key[1]:<9} {key[2]}"
+            )
+        return "\n".join(lines)
+
+    def save_trace(self, path: str | os.PathLike[str], /) -> None:
+        """Write a Chrome trace, which Perfetto opens, with a track for each device and kind."""
+        tracks: dict[str, int] = {}
+        events: list[dict[str, object]] = [
+            {
+                "ph": "X",
+                "name": record.name,
+                "cat": kind,
+                "pid": 1,
+                "tid": tracks.setdefault(f"{record.device} {kind}", len(tracks) + 1),
+                "ts": record.start * 1e6,
+                "dur": record.seconds * 1e6,
+                "args": {"bytes": record.nbytes},
+            }
+            for kind, record in self._records()
+        ]
+        events += [
+            {"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": {"name": name}}
+            for name, track in tracks.items()
+        ]
+        Path(path).write_text(json.dumps({"traceEvents": events}), encoding="utf-8")
+
+    def _records(self) -> list[tuple[str, Record]]:
+        return [(kind, r) for category, kind in _KINDS.items() for r in getattr(self, category)]
+
+
+def profile() -> Profile:
+    """Record the kernels, transfers, host library calls and compilations of a `with` block.
+
+    It sees every thread and device, and waits at the end of the block for the work it recorded.
+    """
+    return Profile()
