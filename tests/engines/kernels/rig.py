@@ -32,7 +32,7 @@ class Rig:
         self.compiler = self.engine._compiler
         self.built = {}  # the module of every program, by its text
         load = self.compiler._load
-        self.compiler._load = lambda text, label: self.built.setdefault(text, load(text, label))
+        self.compiler._load = lambda text, *rest: self.built.setdefault(text, load(text, *rest))
 
     def upload(self, array):
         view = self.context.empty(array.shape, array.dtype)
