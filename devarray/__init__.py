@@ -1,6 +1,6 @@
 """The Python array API standard on CPU, OpenCL and CUDA."""
 
-from devarray import memory
+from devarray import fft, linalg, memory
 from devarray._api.complex_parts import imag, real
 from devarray._api.constants import bool, e, inf, nan, newaxis, pi
 from devarray._api.conversion import asarray, astype
@@ -21,6 +21,7 @@ from devarray._api.creation import (
     zeros_like,
 )
 from devarray._api.data_types import can_cast, finfo, iinfo, isdtype, result_type
+from devarray._api.dlpack import from_dlpack
 from devarray._api.elementwise import (
     abs,
     acos,
@@ -87,11 +88,13 @@ from devarray._api.elementwise import (
     tanh,
     trunc,
 )
-from devarray._api.exchange import to_device, to_host
+from devarray._api.exchange import copyto, to_device, to_host
+from devarray._api.exchange_buffer import ExchangeBuffer
 from devarray._api.fusion import fuse
 from devarray._api.indexing import take, take_along_axis
 from devarray._api.inspection import __array_namespace_info__
 from devarray._api.joining import concat, repeat, roll, stack, tile
+from devarray._api.linear_algebra import matmul, tensordot, vecdot
 from devarray._api.manipulation import (
     broadcast_arrays,
     broadcast_shapes,
@@ -105,6 +108,7 @@ from devarray._api.manipulation import (
     squeeze,
     unstack,
 )
+from devarray._api.pickling import _load_array as _load_array  # stored pickles name this path
 from devarray._api.searching import argmax, argmin, clip, count_nonzero, nonzero, where
 from devarray._api.searchsorted import searchsorted
 from devarray._api.sets import (
@@ -161,6 +165,7 @@ __all__ = [
     "Device",
     "DeviceArray",
     "Event",
+    "ExchangeBuffer",
     "Stream",
     "__array_api_version__",
     "__array_namespace_info__",
@@ -200,6 +205,7 @@ __all__ = [
     "concat",
     "conj",
     "copysign",
+    "copyto",
     "cos",
     "cosh",
     "count_nonzero",
@@ -217,12 +223,14 @@ __all__ = [
     "expand_dims",
     "expm1",
     "eye",
+    "fft",
     "finfo",
     "flip",
     "float32",
     "float64",
     "floor",
     "floor_divide",
+    "from_dlpack",
     "full",
     "full_like",
     "fuse",
@@ -244,6 +252,7 @@ __all__ = [
     "isnan",
     "less",
     "less_equal",
+    "linalg",
     "linspace",
     "log",
     "log10",
@@ -254,6 +263,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "matmul",
     "matrix_transpose",
     "max",
     "maximum",
@@ -305,6 +315,7 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tensordot",
     "tile",
     "to_device",
     "to_host",
@@ -322,6 +333,7 @@ __all__ = [
     "unique_values",
     "unstack",
     "var",
+    "vecdot",
     "where",
     "workspace_size",
     "zeros",

@@ -5,8 +5,11 @@ The names below are what `DeviceArray`'s methods call.
 """
 
 from devarray._api._apply import binary, binary_in_place, unary
+from devarray._api.dlpack import dlpack_device, to_dlpack
 from devarray._api.exchange import to_device, to_host
+from devarray._api.linear_algebra import matmul, matmul_in_place
 from devarray._api.manipulation import matrix_transpose
+from devarray._api.pickling import copy_array, reduce_array
 from devarray._api.subscript import get_item, set_item
 from devarray._api.utility import any
 
@@ -14,10 +17,16 @@ __all__ = [
     "any",
     "binary",
     "binary_in_place",
+    "copy_array",
+    "dlpack_device",
     "get_item",
+    "matmul",
+    "matmul_in_place",
     "matrix_transpose",
+    "reduce_array",
     "set_item",
     "to_device",
+    "to_dlpack",
     "to_host",
     "unary",
 ]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from devarray._api import _foreign
 from devarray._api._checks import device_dtype, nearest_dtype
 from devarray._array import DeviceArray, wrap
 from devarray._backends.cpu import host_allocation
@@ -46,6 +47,7 @@ def to_numpy(
 ) -> HostArray:
     """Return host data as a NumPy array of `dtype`, or of its own dtype if `device` has that."""
     refuse_masked(function, types)
+    data = _foreign.for_numpy(function, data, types)
     is_python = all(t in (bool, int, float, complex) for t in types)
     try:
         host: HostArray = quietly(np.asarray, data, dtype if is_python else None)

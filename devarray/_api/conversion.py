@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from devarray._api import _host_data
+from devarray._api import _foreign, _host_data
 from devarray._api._checks import device_dtype
 from devarray._api._compute import compute_or_defer
 from devarray._api._operands import as_array
@@ -28,10 +28,12 @@ def asarray(
     """Return an array of `obj`: an array, a scalar, nested sequences or a buffer.
 
     On `cpu` the result shares the memory of a NumPy array or buffer unless `copy` is true, and is
-    read-only if that memory is. Masked arrays are refused, as the mask would be lost.
+    read-only if that memory is. Masked arrays, and pandas data with missing values, are refused.
     """
     if isinstance(obj, DeviceArray):
         return _convert("asarray", obj, dtype, device, copy)
+    if (borrowed := _foreign.borrowed("asarray", obj)) is not None:
+        return _convert("asarray", borrowed, dtype, device, copy)
     types = _host_data.leaf_types("asarray", obj)
     if any(issubclass(t, DeviceArray) for t in types):
         if copy is False:
@@ -52,7 +54,8 @@ def asarray(
 def _is_view_of(host: Any, obj: object) -> bool:
     if isinstance(obj, (list, tuple, int, float, complex, np.generic)):
         return False
-    return bool(host.size == 0 or np.may_share_memory(host, np.asarray(obj)))
+    again = np.asarray(_foreign.for_numpy("asarray", obj, {type(obj)}))
+    return bool(host.size == 0 or np.may_share_memory(host, again))
 
 
 def _first_device(data: Any) -> Device | None:

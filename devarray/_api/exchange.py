@@ -4,14 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from devarray._api import _host_data
-from devarray._api._checks import device_dtype
+from devarray._api import _foreign, _host_data
+from devarray._api._checks import device_dtype, require_broadcast, require_writable
+from devarray._api._compute import assign, copied
+from devarray._api._operands import as_scalar
 from devarray._array import DeviceArray, wrap
-from devarray._core.dtypes import HostArray
-from devarray._runtime.device import DeviceLike
+from devarray._array.deferred import evaluate_deferred
+from devarray._core.dtypes import ANY, DType, HostArray
+from devarray._engines.host.threads import quietly
+from devarray._runtime.device import CPU, DeviceLike
 from devarray._runtime.settings import device_or_default
-from devarray._runtime.streams import Stream, on_stream
-from devarray._runtime.transfers import copy_between, download
+from devarray._runtime.streams import Event, Stream, event_now, on_stream
+from devarray._runtime.transfers import (
+    copy_between,
+    download,
+    queue_pinned_copy,
+    upload,
+    wait_for_transfers,
+)
 
 
 def to_device(
@@ -19,20 +29,21 @@ def to_device(
 ) -> DeviceArray:
     """Return `data` on `device`, or on the default device.
 
-    Host data is always copied, and may be changed as soon as this returns. A `DeviceArray` that
-    is already there is returned as it is.
+    Host data and other libraries' arrays are always copied, and host data may be changed as soon
+    as this returns. A `DeviceArray` that is already there is returned as it is.
     """
     target = device_or_default(device)
-    if not isinstance(data, DeviceArray):
+    source = data if isinstance(data, DeviceArray) else _foreign.borrowed("to_device", data)
+    if source is None:
         with on_stream("to_device", stream, target):
             types = _host_data.leaf_types("to_device", data)
             host = _host_data.to_numpy("to_device", data, types, target, None)
             return _host_data.uploaded("to_device", target, host)
-    with on_stream("to_device", stream, target, data._device):
-        if data._device is target:
-            return data
-        view = target._context.empty(data.shape, device_dtype("to_device", target, data.dtype))
-        copy_between(target, view, data._device, data._view)
+    with on_stream("to_device", stream, target, source._device):
+        if source._device is target:
+            return source if source is data else wrap(target, copied(target, source._view))
+        view = target._context.empty(source.shape, device_dtype("to_device", target, source.dtype))
+        copy_between(target, view, source._device, source._view)
         return wrap(target, view)
 
 
@@ -48,12 +59,95 @@ def to_host(
     if out is not None:
         if not isinstance(out, np.ndarray):
             raise TypeError(f"to_host: out is a {type(out).__name__}, not a NumPy array")
-        _host_data.refuse_masked("to_host", {type(out)})
         if out.dtype.newbyteorder("=") != x.dtype:
             raise TypeError(f"to_host: out has dtype {out.dtype}, but x has {x.dtype}")
         if out.shape != x.shape:
             raise ValueError(f"to_host: out has shape {out.shape}, but x has {x.shape}")
-        if not out.flags.writeable:
-            raise ValueError("to_host: out is read-only")
+    target = None if out is None else _host_target("to_host", "out", out)
     with on_stream("to_host", stream, x._device):
-        return download(x._device, x._view, out)
+        result = download(x._device, x._view, target)
+    return result if out is None else out
+
+
+def copyto(dst: DeviceArray | HostArray, src: Any, *, stream: Stream | None = None) -> Event:
+    """Copy `src` into `dst`, wherever each lives, and return an event after the copy.
+
+    As in NumPy, `src` is broadcast, may overlap `dst`, and is cast unless that would lower its
+    kind, as from float to integer. The call is done with host memory when it returns, unless that
+    is pinned memory from devarray, such as `ExchangeBuffer.host`: for that, wait for the event.
+    """
+    if isinstance(dst, DeviceArray):
+        require_writable("copyto", dst)
+    elif isinstance(dst, np.ndarray):
+        dst = _host_target("copyto", "dst", dst)
+    else:
+        raise TypeError(
+            f"copyto: dst is a {type(dst).__name__}, not a DeviceArray or a NumPy array; "
+            "for one element of a NumPy array, pass a[i, ...]"
+        )
+    source = _copy_source(src, dst.dtype)
+    if not np.can_cast(source.dtype, dst.dtype, "same_kind"):
+        raise TypeError(f"copyto: src is {source.dtype} but dst is {dst.dtype}; use astype() first")
+    while source.ndim > dst.ndim and source.shape[0] == 1:
+        source = source[0, ...]
+    require_broadcast("copyto", source.shape, dst.shape)
+    devices = [side._device for side in (dst, source) if isinstance(side, DeviceArray)] or [CPU]
+    with on_stream("copyto", stream, *devices):
+        if isinstance(dst, DeviceArray):
+            _copy_to_device(dst, source)
+        else:
+            _copy_to_host(dst, source)
+        if stream is not None:
+            return stream.record()
+        return event_now(next((device for device in devices if device is not CPU), CPU))
+
+
+def _host_target(function: str, name: str, target: HostArray) -> HostArray:
+    _host_data.refuse_masked(function, {type(target)})
+    if target.dtype.kind not in ANY:
+        raise TypeError(f"{function}: {name} has dtype {target.dtype}, but must hold numbers")
+    if not target.flags.writeable:
+        raise ValueError(f"{function}: {name} is read-only")
+    evaluate_deferred()  # an array on cpu may share this memory
+    return np.asarray(target)
+
+
+def _copy_source(src: Any, dtype: DType) -> DeviceArray | HostArray:
+    if isinstance(src, DeviceArray):
+        return src
+    if (borrowed := _foreign.borrowed("copyto", src)) is not None:
+        return borrowed
+    types = _host_data.leaf_types("copyto", src)
+    _host_data.refuse_masked("copyto", types)
+    if type(src) in (bool, int, float, complex) and np.result_type(src, dtype).kind == dtype.kind:
+        return np.asarray(as_scalar("copyto", src, dtype.newbyteorder("=")))
+    return np.asarray(_foreign.for_numpy("copyto", src, types))
+
+
+def _copy_to_device(dst: DeviceArray, source: DeviceArray | HostArray) -> None:
+    device, target = dst._device, dst._view
+    if isinstance(source, DeviceArray) and source._device is device:
+        assign(device, target, source._view)
+    elif source.size < target.size:  # send it once, and repeat it there
+        sent = wrap(device, device._context.empty(source.shape, target.dtype))
+        _copy_to_device(sent, source)
+        assign(device, target, sent._view)
+    elif isinstance(source, DeviceArray):
+        copy_between(device, target, source._device, source._view.broadcast_to(target.shape))
+    else:
+        source = source if source.shape == target.shape else np.broadcast_to(source, target.shape)
+        if not queue_pinned_copy(device, target, source, upload=True):
+            upload(device, target, source)
+
+
+def _copy_to_host(dst: HostArray, source: DeviceArray | HostArray) -> None:
+    if isinstance(source, DeviceArray):
+        if source.size >= dst.size:
+            view = source._view.broadcast_to(dst.shape)
+            if not queue_pinned_copy(source._device, view, dst, upload=False):
+                download(source._device, view, dst)
+            return
+        source = download(source._device, source._view)
+    wait_for_transfers(source, write=False)
+    wait_for_transfers(dst, write=True)
+    quietly(np.copyto, dst, source)

@@ -7,6 +7,7 @@ from typing import Any
 from devarray._api._checks import as_integer, require_choice
 from devarray._array import DeviceArray, wrap
 from devarray._array.buffer import Buffer, wrap_buffer
+from devarray._array.deferred import evaluate_deferred
 from devarray._core.dtypes import HostArray, uint8
 from devarray._core.pool import MemoryStats
 from devarray._core.view import View
@@ -125,6 +126,7 @@ def _size(function: str, name: str, value: int) -> int:
 
 
 def _as_array(function: str, x: object, accepted: str) -> DeviceArray:
+    evaluate_deferred()  # the caller may write to the memory
     if isinstance(x, Buffer):
         return wrap(x._device, x._view)
     if not isinstance(x, DeviceArray):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -145,6 +145,34 @@ class DeviceArray:
             )
         return np.asarray(download(self._device, self._view), dtype)
 
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[Any, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Return a DLPack capsule, on this device or, with `dl_device=(1, 0)`, on the host.
+
+        It is of a copy if the host cannot address the memory, if a stride is negative, or if the
+        array is read-only and the consumer is from before DLPack 1.0.
+        """
+        return _api.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return _api.dlpack_device(self)
+
+    def __reduce_ex__(self, protocol: SupportsIndex, /) -> tuple[Any, ...]:
+        return _api.reduce_array(self, int(protocol))
+
+    def __copy__(self) -> DeviceArray:
+        return _api.copy_array(self)
+
+    def __deepcopy__(self, memo: object, /) -> DeviceArray:
+        return _api.copy_array(self)
+
     def __repr__(self) -> str:
         return array_repr(self._device, self._view)
 
@@ -213,6 +241,15 @@ class DeviceArray:
 
     def __invert__(self, /) -> DeviceArray:
         return _api.unary("bitwise_invert", self)
+
+    def __matmul__(self, other: Any, /) -> DeviceArray:
+        return _api.matmul(self, other) if isinstance(other, _OPERANDS) else NotImplemented
+
+    def __rmatmul__(self, other: Any, /) -> DeviceArray:
+        return _api.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented
+
+    def __imatmul__(self, other: Any, /) -> DeviceArray:
+        return _api.matmul_in_place(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
     __add__, __radd__, __iadd__ = _arithmetic("add")
     __sub__, __rsub__, __isub__ = _arithmetic("subtract")

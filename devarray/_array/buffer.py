@@ -7,6 +7,7 @@ from typing import Any, NoReturn, Self, final
 import numpy as np
 
 from devarray._array.array import DeviceArray, wrap
+from devarray._array.deferred import evaluate_deferred
 from devarray._core import dtypes, layout
 from devarray._core.dtypes import DType, HostArray, uint8
 from devarray._core.view import View
@@ -79,6 +80,7 @@ class Buffer:
         host = np.frombuffer(data, uint8) if isinstance(data, bytes) else np.asarray(data)
         _plain("write", host.dtype)
         span = self._span("write", offset, host.nbytes)
+        evaluate_deferred()
         upload(self._device, span, np.ascontiguousarray(host).reshape(-1).view(uint8))
 
     def free(self) -> None:
@@ -86,6 +88,7 @@ class Buffer:
 
         The buffer and its arrays raise from now on. NumPy views and DLPack exports stay valid.
         """
+        evaluate_deferred()
         with self._device._context.lock:
             self._view.storage.free()
 

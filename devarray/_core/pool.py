@@ -145,7 +145,7 @@ class Pool:
             if self._used + size > self._limit:
                 raise MemoryError(f"its limit is {self._limit:,} bytes (memory.set_limit)")
             self._trim(self._limit - self._used - size)
-        return Block(self._backend.allocate(size, kind))
+        return Block(self._backend.allocate(size, kind), self)
 
     def _trim(self, keep: int) -> None:
         """Free the longest-unused blocks until at most `keep` bytes are cached."""

@@ -22,10 +22,11 @@ class Block:
     once: the next owner's work is ordered after the last one's like any other.
     """
 
-    __slots__ = ("allocation", "size_class", "writer", "written_at", "readers", "mapping")
+    __slots__ = ("allocation", "pool", "size_class", "writer", "written_at", "readers", "mapping")
 
-    def __init__(self, allocation: Allocation) -> None:
+    def __init__(self, allocation: Allocation, pool: object = None) -> None:
         self.allocation = allocation
+        self.pool = pool  # None for borrowed memory
         self.size_class = (allocation.kind, allocation.nbytes)
         self.writer: Timeline | None = None
         self.written_at = 0

@@ -1,26 +1,36 @@
-"""Moving a view's elements to and from the host. Each call is done with host memory on return."""
+"""Moving a view's elements to and from the host.
 
+Only `queue_pinned_copy` returns before it is done with the host's memory. Where the two sides'
+dtypes differ, the cast must be one that NumPy calls `same_kind`.
+"""
+
+import time
 from collections.abc import Iterator
 
 import numpy as np
 
-from devarray._core import layout
+from devarray._core import layout, profiling
 from devarray._core.dtypes import HostArray, uint8
 from devarray._core.expression import conversion
+from devarray._core.profiling import Report
+from devarray._core.storage import block_behind
 from devarray._core.view import View
 from devarray._engines.host.evaluate import copy_array
+from devarray._engines.host.threads import quietly
 from devarray._runtime.device import Device
 
+PINNED = "pinned"
 STAGING_BYTES = 8 << 20  # the most that is held a second time when a layout needs packing
 
 
 def upload(device: Device, target: View, source: HostArray) -> None:
-    """Copy a host array of `target`'s shape and dtype, in any layout or byte order."""
+    """Copy a host array of `target`'s shape, in any layout or byte order."""
     if target.size == 0:
         target.storage.live_block()
         return
     context = device._context
-    source = source.view(uint8) if source.dtype.kind == "b" else source
+    wait_for_transfers(source, write=False)
+    source = source.view(uint8) if target.dtype.kind == "b" else source
     if (direct := context.host_access(target, write=True)) is not None:
         _pack(direct, source.copy() if np.may_share_memory(direct, source) else source)
         return
@@ -40,12 +50,14 @@ def upload(device: Device, target: View, source: HostArray) -> None:
 
 
 def download(device: Device, source: View, out: HostArray | None = None) -> HostArray:
-    """Copy to a host array of `source`'s shape and dtype, in any layout, or to a new one."""
+    """Copy to a host array of `source`'s shape, in any layout, or to a new one."""
     if out is None:
         out = np.empty(source.shape, source.dtype)
+    else:
+        wait_for_transfers(out, write=True)
     context = device._context
     if (direct := context.host_access(source, write=False)) is not None:
-        copy_array(out, direct.copy() if np.may_share_memory(direct, out) else direct)
+        quietly(copy_array, out, direct.copy() if np.may_share_memory(direct, out) else direct)
         return out
     if source.size == 0:
         return out
@@ -62,12 +74,54 @@ def download(device: Device, source: View, out: HostArray | None = None) -> Host
         if part.flags.c_contiguous and part.dtype == dense.dtype:
             context.read(dense, part)
         else:
-            np.copyto(part, context.read(dense))
+            quietly(np.copyto, part, context.read(dense))
     return out
 
 
+def queue_pinned_copy(device: Device, view: View, host: HostArray, *, upload: bool) -> bool:
+    """Queue a copy, if `host` is this device's pinned memory and a driver can do it in one step."""
+    context, pinned = device._context, block_behind(host)
+    if pinned is None or pinned.pool is not context.pool or pinned.allocation.kind != PINNED:
+        return False
+    if not (view.size and view.contiguous and host.flags.c_contiguous and host.dtype == view.dtype):
+        return False
+    timeline = context.current.timeline
+    with context.lock:
+        if view.storage.exported:  # NumPy is watching, and cannot wait for a stream
+            return False
+        # The block's record of use protects these bytes. Were the queue to hold `host` itself,
+        # the memory would count as exported until the queue next looked at its finished copies.
+        whole = pinned.host_bytes
+        assert whole is not None
+        host_bytes = whole[host.ctypes.data - whole.ctypes.data :][: host.nbytes]
+        timeline.advance()
+        allocation = timeline.use(view.storage, write=upload).allocation
+        timeline.order(pinned, write=not upload)
+        before = timeline.queue.record(True) if profiling.listeners else None
+        if upload:
+            timeline.queue.upload(allocation, view.offset, host_bytes)
+        else:
+            timeline.queue.download(host_bytes, allocation, view.offset)
+        if before is not None:
+            name, markers = (
+                "upload" if upload else "download",
+                (before, timeline.queue.record(True)),
+            )
+            now = time.perf_counter()
+            profiling.report(Report("transfers", name, str(device), host.nbytes, now, 0, markers))
+    if upload and view.dtype.kind == "b":
+        copy_on_device(device, view, view.reinterpret(uint8))  # as in `_pack`
+    return True
+
+
+def wait_for_transfers(host: HostArray, write: bool) -> None:
+    """Block until a host array may be read, or written, if copies can be queued on its memory."""
+    if (block := block_behind(host)) is not None:
+        block.wait(write)
+
+
 def copy_between(target_device: Device, target: View, source_device: Device, source: View) -> None:
-    """Copy a view to one of the same shape and dtype on another device."""
+    """Copy a view to one of the same shape on another device."""
     if target.size == 0:
         return
     if (direct := source_device._context.host_access(source, write=False)) is not None:
@@ -88,7 +142,7 @@ def _pack(target: HostArray, source: HostArray) -> None:
     if target.dtype.kind == "b":  # NumPy takes any byte for True, and our kernels only 1
         np.not_equal(source, 0, out=target)
     else:
-        copy_array(target, source)
+        quietly(copy_array, target, source)
 
 
 def _in_memory_order(view: View, host: HostArray) -> tuple[View, HostArray]:

@@ -1,0 +1,130 @@
+"""Other libraries' arrays: finding their memory, and getting at it."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from devarray._api._checks import device_dtype
+from devarray._array import DeviceArray, wrap
+from devarray._core import dlpack
+from devarray._core.dtypes import HostArray
+from devarray._core.view import View
+from devarray._runtime.device import Device, family_devices
+
+_FAMILIES = {2: "cuda", 13: "cuda", dlpack.OPENCL: "opencl"}  # by DLPack's device type
+_PLAIN = frozenset((bool, int, float, complex, np.ndarray))
+_NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+
+
+def location(array: Any) -> tuple[int, int]:
+    """Return an object's DLPack device. One that names none is taken to be on the host."""
+    if not hasattr(array, "__dlpack_device__"):
+        return dlpack.HOST
+    kind, number = array.__dlpack_device__()
+    return int(kind), int(number)
+
+
+def device_at(where: tuple[int, int]) -> Device | None:
+    """Return the visible device, other than `cpu`, that a DLPack device is."""
+    family = _FAMILIES.get(where[0])
+    for device in family_devices(family) if family else ():
+        interchange = device._context.backend.interchange
+        if interchange is not None and interchange.dlpack_device[1] == where[1]:
+            return device
+    return None
+
+
+def borrowed(function: str, array: Any) -> DeviceArray | None:
+    """Return an array over another library's device memory, if `array` has any that we can use."""
+    if type(array) in _PLAIN or (device := device_at(location(array))) is None:
+        return None
+    context = device._context
+    assert context.backend.interchange is not None
+    with context.lock:
+        timeline = context.current.timeline
+        memory = context.backend.interchange.borrow(array, timeline.queue)
+        if memory is None:
+            return None
+        dtype = device_dtype(function, device, memory.dtype)
+        storage = context.borrow(memory.allocation)
+        timeline.advance()
+        timeline.use(storage, write=True)  # only this stream is ordered after the producer
+    view = View(storage, memory.offset, memory.shape, memory.strides, dtype)
+    repeats = any(n > 1 and s == 0 for n, s in zip(view.shape, view.strides, strict=True))
+    return wrap(device, view, memory.writable and not repeats)
+
+
+def for_numpy(function: str, data: Any, types: set[type]) -> Any:
+    """Replace whatever `np.asarray` would misread in `data`, whose leaves have `types`."""
+    if types <= _PLAIN or not any(map(_is_foreign, types)):
+        return data
+    if isinstance(data, (list, tuple)):
+        return [for_numpy(function, item, types) for item in data]
+    if not _is_foreign(type(data)):
+        return data
+    if _is_pandas(type(data)):
+        return _from_pandas(function, data)
+    speaks_numpy = any(hasattr(data, protocol) for protocol in _NUMPY_PROTOCOLS)
+    if speaks_numpy and location(data)[0] in dlpack.HOST_READABLE:
+        return data
+    return host_array(function, data, None)
+
+
+def host_array(function: str, array: Any, copy: bool | None) -> HostArray:
+    """Import a DLPack producer's elements as host memory, which it copies there if it must."""
+    if getattr(array, "is_neg", bool)():  # PyTorch would export the values with the wrong sign
+        raise BufferError(f"{function}: the tensor is lazily negated; call its resolve_neg() first")
+    request: dict[str, object] = {"max_version": (1, 0)}
+    if location(array)[0] not in dlpack.HOST_READABLE:
+        request["dl_device"] = dlpack.HOST
+    if copy is False:
+        request["copy"] = False
+    try:
+        capsule = array.__dlpack__(**request)
+    except TypeError:  # a producer from before these keywords
+        if "dl_device" in request:
+            raise BufferError(
+                f"{function}: this {type(array).__name__} cannot export to the host; "
+                "move it there with its own library"
+            ) from None
+        capsule = array.__dlpack__()
+    try:
+        return dlpack.consume(capsule)
+    except (BufferError, RuntimeError) as error:
+        dtype = getattr(array, "dtype", "unknown dtype")
+        raise BufferError(
+            f"{function}: cannot import this {type(array).__name__} of {dtype}: {error}"
+        ) from None
+
+
+def _is_foreign(cls: type) -> bool:
+    return _is_pandas(cls) or (
+        hasattr(cls, "__dlpack__") and not issubclass(cls, (np.ndarray, DeviceArray))
+    )
+
+
+def _is_pandas(cls: type) -> bool:
+    pandas = sys.modules.get("pandas")  # nothing is its object unless it has been imported
+    return pandas is not None and issubclass(
+        cls, (pandas.DataFrame, pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
+    )
+
+
+def _from_pandas(function: str, data: Any) -> Any:
+    """NumPy is shown missing integers as NaNs, and a frame's nullable columns as objects."""
+    if data.ndim == 2:
+        if all(isinstance(dtype, np.dtype) for dtype in data.dtypes) and data.dtypes.nunique() < 2:
+            return data
+        return np.stack([_from_pandas(function, column) for _, column in data.items()], axis=1)
+    dtype = data.dtype
+    if isinstance(dtype, np.dtype):
+        return data
+    holds_nan = dtype.kind in "fc" and isinstance(dtype.na_value, float)
+    if not holds_nan and (missing := int(data.isna().sum())):
+        name = "" if getattr(data, "name", None) is None else f" {data.name!r}"
+        raise ValueError(
+            f"{function}: the {dtype} data{name} has {missing} missing values, which an array "
+            "cannot hold; use fillna() or dropna() first"
+        )
+    return data.to_numpy(dtype.numpy_dtype) if hasattr(dtype, "numpy_dtype") else data

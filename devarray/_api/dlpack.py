@@ -1,0 +1,144 @@
+"""DLPack, in both directions."""
+
+from typing import Any
+
+import numpy as np
+
+from devarray._api import _foreign, _host_data
+from devarray._api._compute import copied
+from devarray._api.exchange import to_device
+from devarray._array import DeviceArray, wrap
+from devarray._array.deferred import evaluate_deferred
+from devarray._core import dlpack, layout
+from devarray._core.view import View
+from devarray._runtime.device import CPU, Device, DeviceLike
+from devarray._runtime.transfers import download
+
+
+class _CopyNeededError(BufferError, ValueError):
+    """The standard names each of these types for a `copy=False` that cannot be honoured."""
+
+
+def dlpack_device(x: DeviceArray) -> tuple[int, int]:
+    interchange = x._device._context.backend.interchange
+    return dlpack.HOST if interchange is None else interchange.dlpack_device
+
+
+def to_dlpack(
+    x: DeviceArray,
+    stream: Any,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[Any, int] | None,
+    copy: bool | None,
+) -> Any:
+    own = dlpack_device(x)
+    wanted = own if dl_device is None else _device_pair(dl_device)
+    if wanted not in (own, dlpack.HOST):
+        raise BufferError(
+            f"__dlpack__: an array on {x._device} exports to {own} or to the host, {dlpack.HOST}, "
+            f"not to {wanted}; move it with to_device()"
+        )
+    if wanted == dlpack.HOST and stream is not None and stream != -1:
+        raise ValueError(f"__dlpack__: the host has no streams; pass None, not {stream!r}")
+    versioned = max_version is not None and max_version[0] >= 1
+    evaluate_deferred()
+    view = _with_plain_strides(x._view)
+    obstacle = _obstacle_to_sharing(x, view, wanted == dlpack.HOST, versioned)
+    if obstacle and copy is not None and not copy:
+        raise BufferError(f"__dlpack__: {obstacle}, so it needs a copy, but copy=False")
+    copying = bool(copy or obstacle)
+    if wanted == dlpack.HOST:
+        host = download(x._device, view) if copying else x._derive(view)._export()
+        return dlpack.host_capsule(host, versioned, copying)
+    if copying:
+        view = copied(x._device, view)
+    context = x._device._context
+    assert context.backend.interchange is not None
+    with context.lock:
+        timeline = context.current.timeline
+        timeline.advance()
+        allocation = timeline.use(view.storage, write=True).allocation
+        offset = view.offset if view.size else 0
+        loan = context.backend.interchange.lend(allocation, offset, timeline.queue, stream)
+        return dlpack.device_capsule(view, loan, own, copying or x._writable, versioned, copying)
+
+
+def _device_pair(dl_device: Any) -> tuple[int, int]:
+    try:
+        kind, number = dl_device
+        return int(getattr(kind, "value", kind)), int(number)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"__dlpack__: dl_device is {dl_device!r}, but must be a device type and a number"
+        ) from None
+
+
+def _with_plain_strides(view: View) -> View:
+    """Drop the signs of strides that are never stepped along."""
+    if view.contiguous:
+        return view.restride(view.shape, layout.row_major_strides(view.shape))
+    pairs = zip(view.shape, view.strides, strict=True)
+    return view.restride(view.shape, tuple([s if n > 1 else abs(s) for n, s in pairs]))
+
+
+def _obstacle_to_sharing(x: DeviceArray, view: View, to_host: bool, versioned: bool) -> str | None:
+    allocation = view.storage.live_block().allocation
+    if to_host and allocation.host is None:
+        return f"the host cannot address {allocation.kind} memory on {x._device}"
+    if min(view.strides, default=0) < 0:
+        return "the array has negative strides, which crash some consumers"
+    if not (x._writable or versioned):
+        return "the array is read-only, which DLPack before 1.0 cannot say"
+    return None
+
+
+def from_dlpack(
+    x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None
+) -> DeviceArray:
+    """Return an array of another library's `x`, on the same device unless `device` is given.
+
+    Memory is shared where it can be, unless `copy` is true. The result is then read-only if `x`
+    is, or if its library is from before DLPack 1.0 and cannot say.
+    """
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"from_dlpack: a {type(x).__name__} has no __dlpack__; use asarray()")
+    copy = None if copy is None else bool(copy)
+    target = _home_of(x) if device is None else Device(device)
+    source = x if isinstance(x, DeviceArray) else _foreign.borrowed("from_dlpack", x)
+    if source is not None and source._device is target:
+        return wrap(target, copied(target, source._view)) if copy else source._derive(source._view)
+    if copy is False and target is not CPU:
+        raise _CopyNeededError(f"from_dlpack: x cannot be on {target} without a copy")
+    if source is not None and (copy or target is not CPU):
+        return to_device(source, target)
+    try:
+        host = _foreign.host_array("from_dlpack", x, copy)
+    except BufferError as error:
+        if copy is False:
+            raise _CopyNeededError(*error.args) from None
+        raise
+    return _from_host(host, target, copy)
+
+
+def _from_host(host: np.ndarray[Any, Any], target: Device, copy: bool | None) -> DeviceArray:
+    if target is CPU and not copy:
+        if (shared := _host_data.shared("from_dlpack", host)) is not None:
+            return shared
+        if copy is False:
+            raise _CopyNeededError(
+                "from_dlpack: x is unaligned, or holds bools other than 0 and 1, and needs a copy"
+            )
+    return _host_data.uploaded("from_dlpack", target, host)
+
+
+def _home_of(x: Any) -> Device:
+    if isinstance(x, DeviceArray):
+        return x._device
+    where = _foreign.location(x)
+    home = CPU if where[0] in dlpack.HOST_READABLE else _foreign.device_at(where)
+    if home is None:
+        raise BufferError(
+            f"from_dlpack: x is on DLPack device {where}, which is none of devices(); "
+            "pass device= to have it copied"
+        )
+    return home

@@ -1,0 +1,57 @@
+"""Pickling and copying arrays.
+
+A pickle calls `devarray._load_array` with a format number and that format's fields. Stored
+pickles depend on that name and on every format ever written: add formats, and never change one.
+"""
+
+import pickle
+import warnings
+from typing import Any
+
+import numpy as np
+
+from devarray._api import _host_data
+from devarray._api._checks import device_dtype
+from devarray._api._compute import copied
+from devarray._array import DeviceArray, wrap
+from devarray._core.dtypes import DType, uint8
+from devarray._runtime.device import CPU, Device
+from devarray._runtime.transfers import download
+
+_FORMAT = 1  # the device's name, NumPy's dtype string, the shape, the bytes in row-major order
+
+
+def copy_array(x: DeviceArray) -> DeviceArray:
+    return wrap(x._device, copied(x._device, x._view))
+
+
+def reduce_array(x: DeviceArray, protocol: int) -> tuple[Any, ...]:
+    is_ready = x._device is CPU and x._view.contiguous
+    host_bytes = (x._export() if is_ready else download(x._device, x._view)).reshape(-1).view(uint8)
+    data = pickle.PickleBuffer(host_bytes.data) if protocol >= 5 else host_bytes.tobytes()
+    return _load_array, (_FORMAT, str(x._device), x.dtype.str, x.shape, data)
+
+
+def _load_array(format_number: int, *fields: Any) -> DeviceArray:
+    if format_number != _FORMAT:
+        raise pickle.UnpicklingError(
+            f"this array was pickled in format {format_number}, by a later devarray; upgrade"
+        )
+    name, dtype, shape, data = fields
+    host = np.frombuffer(data, dtype).reshape(shape)
+    return _host_data.uploaded("unpickle", _device_for(name, host.dtype), host)
+
+
+_load_array.__module__ = "devarray"
+
+
+def _device_for(name: str, dtype: DType) -> Device:
+    try:
+        device = Device(name)
+        with device._context.lock:  # raises after a fork, where failing would hang a worker pool
+            device_dtype("unpickle", device, dtype)
+    except (RuntimeError, TypeError, ValueError) as error:
+        message = f"an array pickled on {name} is loaded on cpu: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return CPU
+    return device
