@@ -4,6 +4,7 @@ from functools import partial
 
 from devarray._core.backend import KernelBackend
 from devarray._core.context import Context
+from devarray._core.libraries import libraries_of
 from devarray._engines.host.lapack import decompose_on_host
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.fft import fft
@@ -13,6 +14,7 @@ from devarray._engines.kernels.reduce import reduce_expression
 from devarray._engines.kernels.scan import scan, scan_scratch_bytes
 from devarray._engines.kernels.select import Selector
 from devarray._engines.kernels.sorting.primitives import KernelSorting
+from devarray._engines.kernels.vendor import VendorPrimitives
 
 
 class KernelEngine(KernelSorting):
@@ -27,6 +29,10 @@ class KernelEngine(KernelSorting):
         self.matmul = partial(matmul, context, compiler)
         self.fft = partial(fft, context, compiler)
         self.decompose = partial(decompose_on_host, context)
+        if libraries := libraries_of(context):
+            vendor = VendorPrimitives(context, compiler, libraries)
+            self.matmul, self.fft = partial(vendor.matmul), partial(vendor.fft)
+            self.decompose = partial(libraries.decompose)
         selector = Selector(context, compiler)
         self.gather = selector.gather
         self.scatter = selector.scatter

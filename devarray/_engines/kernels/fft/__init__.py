@@ -1,0 +1,142 @@
+"""The `fft` primitive: Stockham passes for smooth lengths, and Bluestein's method for the rest."""
+
+import struct
+from enum import IntEnum
+from typing import NamedTuple
+
+from devarray._core.context import Context
+from devarray._core.dtypes import complex_dtype, float32, real_dtype
+from devarray._core.engine import Normalization, Transform
+from devarray._core.view import View
+from devarray._engines.host.fft import fft_array
+from devarray._engines.kernels import walk
+from devarray._engines.kernels.compiler import Compiler, c_type
+from devarray._engines.kernels.in_place import host_arrays
+
+RADICES = (16, 8, 4, 2, 7, 5, 3)  # the cases of fft.c's `stockham`
+
+
+class _Form(IntEnum):
+    """How a line of n complex numbers is stored. lines.h has the same names."""
+
+    COMPLEX = 0
+    REAL = 1
+    HERMITIAN = 2  # only the first n // 2 + 1, of which the rest are conjugates
+
+
+class _Lines(NamedTuple):
+    """An (outer, length, inner) view as the kernels read or write it."""
+
+    view: View
+    form: _Form = _Form.COMPLEX
+    conjugated: bool = False
+
+    @property
+    def words(self) -> tuple[int, ...]:
+        parts = 1 if self.form == _Form.REAL else 2
+        return (*(parts * stride for stride in self.view.strides), self.form, self.conjugated)
+
+
+def fft(
+    context: Context,
+    compiler: Compiler,
+    transform: Transform,
+    out: View,
+    source: View,
+    norm: Normalization,
+) -> None:
+    if arrays := host_arrays(context, compiler.limits, out, source):
+        fft_array(transform, arrays[0], arrays[1], norm)
+        return
+    length = max(out.shape[1], source.shape[1])
+    is_inverse = transform.startswith("i")
+    source_form, out_form = {
+        "rfft": (_Form.REAL, _Form.HERMITIAN),
+        "irfft": (_Form.HERMITIAN, _Form.REAL),
+    }.get(transform, (_Form.COMPLEX, _Form.COMPLEX))
+    power = 0.5 if norm == "ortho" else int(is_inverse == (norm == "backward"))
+    transformer = _Transformer(context, compiler, out)
+    method = transformer.stockham if _radices(length) else transformer.bluestein
+    # The inverse is the conjugate of the transform of the conjugate.
+    lines = _Lines(out, out_form, is_inverse), _Lines(source, source_form, is_inverse)
+    method(*lines, length, length**-power)
+
+
+def _radices(length: int) -> list[int]:
+    """Return each pass's radix, or nothing if `length` has another prime factor."""
+    radices = []
+    for radix in RADICES:
+        while length % radix == 0:
+            radices.append(radix)
+            length //= radix
+    return (radices or [1]) if length == 1 else []
+
+
+def _smooth_length(least: int) -> int:
+    """Return a length of at least `least` that takes few passes."""
+    return min(odd << ((least - 1) // odd).bit_length() for odd in (1, 3, 5, 7))
+
+
+class _Transformer:
+    """Forward transforms in one precision, each divided into launches."""
+
+    def __init__(self, context: Context, compiler: Compiler, like: View) -> None:
+        self._context = context
+        self._limits = compiler.limits
+        self._dtype = complex_dtype(like.dtype)
+        self._real = real_dtype(like.dtype)
+        self._program = compiler.program(
+            "fft/fft.c",
+            group_size=walk.group_size(compiler.limits),
+            real_t=c_type(self._real),
+            complex_t=c_type(self._dtype),
+            SINGLE_PRECISION=self._real == float32,
+        )
+
+    def stockham(self, out: _Lines, source: _Lines, length: int, scale: float = 1) -> None:
+        """Transform lines of a smooth length. With one pass or many, `out` may be `source`."""
+        done = 1
+        for radix in _radices(length):
+            is_last = done * radix == length
+            target = out if is_last else self._empty_like(out, length)
+            words = (done, radix, self._bits(scale if is_last else 1))
+            self._launch("stockham", target, source, length // radix, *words)
+            source, done = target, done * radix
+
+    def bluestein(self, out: _Lines, source: _Lines, length: int, scale: float) -> None:
+        """Transform lines of any length, as a convolution with a chirp at a smooth length."""
+        padded = _smooth_length(2 * length - 1)
+        chirp = _Lines(self._context.empty((1, padded, 1), self._dtype))
+        groups = walk.group_count(self._limits, padded, padded)
+        self._program.launch("make_chirp", groups, chirp.view, length, padded)
+
+        work = self._empty_like(out, padded)
+        self._modulate(work, source, chirp, length, padded, 1)
+        self.stockham(work, work, padded)
+        spectrum = self._empty_like(chirp, padded)
+        self.stockham(spectrum, chirp._replace(conjugated=True), padded, 1 / padded)
+        conjugate = work._replace(conjugated=True)
+        self._modulate(conjugate, work, spectrum, padded, padded, 1)
+        self.stockham(conjugate, work, padded)
+        self._modulate(out, work, chirp, length, length, scale)
+
+    def _modulate(
+        self, out: _Lines, source: _Lines, factors: _Lines, length: int, padded: int, scale: float
+    ) -> None:
+        self._launch("modulate", out, source, padded, factors.view, length, self._bits(scale))
+
+    def _launch(
+        self, kernel: str, out: _Lines, source: _Lines, per_line: int, *arguments: object
+    ) -> None:
+        outer, length, inner = out.view.shape
+        tasks = outer * per_line * inner
+        groups = walk.group_count(self._limits, tasks, outer * length * inner)
+        layouts = (out.view, out.words, source.view, source.words)
+        self._program.launch(kernel, groups, *layouts, tasks, per_line, inner, *arguments)
+
+    def _empty_like(self, lines: _Lines, length: int) -> _Lines:
+        outer, _, inner = lines.view.shape
+        return _Lines(self._context.empty((outer, length, inner), self._dtype))
+
+    def _bits(self, value: float) -> int:
+        return int.from_bytes(struct.pack(f"<{self._real.char}", value), "little", signed=True)
