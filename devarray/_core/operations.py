@@ -62,7 +62,7 @@ def _real_binary(host: Callable[..., Any], name: str) -> Operation:
 
 
 def _rounding(host: Callable[..., Any], name: str) -> Operation:
-    return Operation(host, {"biu": "a", "f": f"{name}(a)"}, vector=name)
+    return Operation(host, {"biu": "a", "f": f"F({name})(a)"})
 
 
 _ARITHMETIC = {
@@ -118,7 +118,7 @@ _ARITHMETIC = {
 }
 
 _ELEMENTARY = {
-    "sqrt": _elementary(np.sqrt, "sqrt"),
+    "sqrt": Operation(np.sqrt, {"fc": "F(sqrt)(a)"}, widens_to="float"),
     "hypot": _real_binary(np.hypot, "hypot"),
     "exp": _elementary(np.exp, "exp"),
     "expm1": _elementary(if_complex(host_complex.expm1, np.expm1), "expm1"),
@@ -150,9 +150,8 @@ _REPRESENTATION = {
     "trunc": _rounding(np.trunc, "trunc"),
     "round": Operation(
         host_math.round_to_even,
-        {"iu": "a", "f": "rint(a)", "c": "F(make)(rint(a.re), rint(a.im))"},
+        {"iu": "a", "f": "F(round)(a)", "c": "F(make)(RF(round)(a.re), RF(round)(a.im))"},
         widens_to="float",
-        vector="rint",
     ),
     "nextafter": _real_binary(np.nextafter, "nextafter"),
     "copysign": Operation(np.copysign, {"f": "F(copysign)(a, b)"}, widens_to="float"),

@@ -41,7 +41,7 @@ DEVICE R F(moderating_scale)(T a) {
 
 DEVICE R F(abs)(T a) {
     R larger = F(larger_part)(a), ratio = F(smaller_part)(a) / larger;
-    R length = larger * sqrt(1 + ratio * ratio);
+    R length = larger * RF(sqrt)(1 + ratio * ratio);
     return F(isinf)(a) ? (R)INFINITY : F(iszero)(a) ? 0 : length;
 }
 
@@ -76,7 +76,7 @@ DEVICE T F(sqrt)(T a) {
     R scale = F(moderating_scale)(a);
     R unscale = scale < 1 ? 4 : scale > 1 ? RF(epsilon) : 1;
     T z = F(scale)(a, scale);
-    R larger = sqrt((RF(abs)(z.re) + F(abs)(z)) / 2) * unscale;
+    R larger = RF(sqrt)((RF(abs)(z.re) + F(abs)(z)) / 2) * unscale;
     R smaller = RF(abs)(a.im) / (2 * larger);
     if (a.re < 0) return F(make)(smaller, RF(copysign)(larger, a.im));
     return F(make)(larger, RF(copysign)(smaller, a.im));

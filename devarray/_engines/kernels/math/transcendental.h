@@ -93,7 +93,7 @@ DEVICE T F(tanh)(T a) {
     R sinh_x = sinh(a.re), cos_y = cos(a.im), twist = sin(a.im) * cos_y;
     if (RF(abs)(a.re) > 20) return F(make)(sign, twist / sinh_x / sinh_x);
     R norm = sinh_x * sinh_x + cos_y * cos_y;
-    return F(make)(sinh_x * sqrt(1 + sinh_x * sinh_x) / norm, a.im == 0 ? a.im : twist / norm);
+    return F(make)(sinh_x * RF(sqrt)(1 + sinh_x * sinh_x) / norm, a.im == 0 ? a.im : twist / norm);
 }
 
 // Whether 1 is lost beside the number, or it is infinite.
