@@ -5,6 +5,7 @@ The names below are what `DeviceArray`'s methods call.
 """
 
 from devarray._api._apply import binary, binary_in_place, unary
+from devarray._api.cuda_interface import cuda_array_interface
 from devarray._api.dlpack import dlpack_device, to_dlpack
 from devarray._api.exchange import to_device, to_host
 from devarray._api.linear_algebra import matmul, matmul_in_place
@@ -18,6 +19,7 @@ __all__ = [
     "binary",
     "binary_in_place",
     "copy_array",
+    "cuda_array_interface",
     "dlpack_device",
     "get_item",
     "matmul",

@@ -9,6 +9,7 @@ from devarray._api._checks import device_dtype
 from devarray._array import DeviceArray, wrap
 from devarray._core import dlpack
 from devarray._core.dtypes import HostArray
+from devarray._core.interchange import CudaArrayInterchange
 from devarray._core.view import View
 from devarray._runtime.device import Device, family_devices
 
@@ -20,6 +21,9 @@ _NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 def location(array: Any) -> tuple[int, int]:
     """Return an object's DLPack device. One that names none is taken to be on the host."""
     if not hasattr(array, "__dlpack_device__"):
+        for device in family_devices("cuda") if hasattr(array, "__cuda_array_interface__") else ():
+            if isinstance(interchange := device._context.backend.interchange, CudaArrayInterchange):
+                return interchange.locate(array)
         return dlpack.HOST
     kind, number = array.__dlpack_device__()
     return int(kind), int(number)

@@ -164,6 +164,11 @@ class DeviceArray:
     def __dlpack_device__(self, /) -> tuple[int, int]:
         return _api.dlpack_device(self)
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Only arrays on `cuda` have it. A consumer must not use the memory after `free()`."""
+        return _api.cuda_array_interface(self)
+
     def __reduce_ex__(self, protocol: SupportsIndex, /) -> tuple[Any, ...]:
         return _api.reduce_array(self, int(protocol))
 

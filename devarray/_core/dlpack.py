@@ -15,7 +15,8 @@ from devarray._core.interchange import Loan
 from devarray._core.view import View
 
 HOST = (1, 0)
-OPENCL = 4
+CUDA, OPENCL = 2, 4
+CUDA_LEGACY_STREAM = 1
 HOST_READABLE = (1, 3)  # the device types of ordinary and of CUDA's pinned memory
 
 _IS_COPIED = 1 << 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from devarray._core.dtypes import DType
 from devarray._core.layout import Shape, Strides
@@ -58,3 +58,11 @@ class Interchange(Protocol):
         Later work on `queue` must be ordered after the producer's. `dlpack.describe` opens a
         capsule. Return None to have the array copied through the host instead.
         """
+
+
+@runtime_checkable
+class CudaArrayInterchange(Protocol):
+    """An `Interchange` whose `borrow` also takes objects with only `__cuda_array_interface__`."""
+
+    def locate(self, array: Any) -> tuple[int, int]:
+        """Return the DLPack device that holds such an object's memory."""

@@ -22,6 +22,11 @@ class Scratch:
         self._workspace = workspace
         self._taken = 0
 
+    @property
+    def pooled(self) -> bool:
+        """Whether the call may take memory from the pool."""
+        return self._workspace is None
+
     def empty(self, shape: Shape, dtype: DType) -> View:
         """Return uninitialised contiguous memory. Workspace memory is never handed out twice."""
         workspace = self._workspace

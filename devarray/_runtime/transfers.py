@@ -18,6 +18,7 @@ from devarray._core.view import View
 from devarray._engines.host.evaluate import copy_array
 from devarray._engines.host.threads import quietly
 from devarray._runtime.device import Device
+from devarray._runtime.peers import are_peers, copy_peers
 
 PINNED = "pinned"
 STAGING_BYTES = 8 << 20  # the most that is held a second time when a layout needs packing
@@ -128,9 +129,23 @@ def copy_between(target_device: Device, target: View, source_device: Device, sou
         upload(target_device, target, direct)
     elif (direct := target_device._context.host_access(target, write=True)) is not None:
         download(source_device, source, direct)
+    elif are_peers(target_device._context, source_device._context):
+        _copy_peers(target_device, target, source_device, source)
     else:
         for piece, window in _pieces(target):
             upload(target_device, piece, download(source_device, _cut(source, window)))
+
+
+def _copy_peers(target_device: Device, target: View, source_device: Device, source: View) -> None:
+    sent, received = source, target
+    if not source.contiguous or source.dtype != target.dtype:
+        sent = source_device._context.empty(source.shape, target.dtype)
+        copy_on_device(source_device, sent, source)
+    if not target.contiguous:
+        received = target_device._context.empty(target.shape, target.dtype)
+    copy_peers(target_device._context, received, source_device._context, sent)
+    if received is not target:
+        copy_on_device(target_device, target, received)
 
 
 def copy_on_device(device: Device, target: View, source: View) -> None:

@@ -1,6 +1,8 @@
 """The devices that tests run on: every back end, kernel shape and memory kind."""
 
 import os
+import re
+import subprocess
 import shutil
 from functools import cache
 
@@ -14,7 +16,7 @@ from tests.support import cupy_double
 OPENCL_VARIANTS = {
     "opencl-gpu-shape": opencl.Options(kernels="gpu", memory="coarse"),
     "opencl-cpu-shape": opencl.Options(kernels="cpu", memory="buffer"),
-    "opencl-float32": opencl.Options(kernels="gpu", float64=False),
+    "opencl-float32": opencl.Options(float64=False),
 }
 SIMULATED_CUDA = "cuda-simulated"  # exists only in this process, so no subprocess can name it
 MAIN = ("cpu", "opencl")
@@ -28,12 +30,27 @@ def missing(reason):
     pytest.skip(reason)
 
 
+def refusing_doubles(compile_source):
+    """Reject what a driver without float64 would, which the drivers at hand accept."""
+
+    def compile_checked(source):
+        command = ["cpp", "-P", "-D__OPENCL_VERSION__=120"]
+        text = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
+        assert not re.search(r"double|fp64", text.stdout), "this kernel needs float64"
+        return compile_source(source)
+
+    return compile_checked
+
+
 @cache
 def open_device(name):
     if name.startswith("opencl") and (reason := why_absent("opencl")):
         missing(reason)
     if name in OPENCL_VARIANTS:
-        return add_device("opencl", opencl.discover(OPENCL_VARIANTS[name])[0])
+        backend = opencl.discover(OPENCL_VARIANTS[name])[0]()
+        if not backend.info.has_float64:
+            backend.compile = refusing_doubles(backend.compile)
+        return add_device("opencl", lambda: backend)
     if name == SIMULATED_CUDA:
         return new_simulated_gpu(
             1
@@ -44,7 +61,7 @@ def open_device(name):
 def new_simulated_gpu(number):
     if not shutil.which("g++"):
         missing("simulating CUDA needs g++")
-    return add_device("cuda", cuda.discover(cupy_double.cupy)[number])
+    return add_device("cuda", cuda.discover(cupy_double.MODULES)[number])
 
 
 def on(*names):

@@ -16,9 +16,12 @@ _OLDEST_CUPY = 14
 _NO_DEVICE = 100  # cudaErrorNoDevice
 
 
-def discover(cupy: Any = None) -> list[Callable[[], KernelBackend]]:
-    """Return a function that opens each GPU, in CUDA's order. `cupy` may be a stand-in."""
-    cupy = cupy or _import_cupy()
+def discover(stand_ins: tuple[Any, Any] | None = None) -> list[Callable[[], KernelBackend]]:
+    """Return a function that opens each GPU, in CUDA's order.
+
+    `stand_ins` replace the modules `cupy` and `cupyx`.
+    """
+    cupy, cupyx = stand_ins or _import_cupy()
     count = _device_count(cupy.cuda.runtime)
     try:
         supported_architectures(cupy.cuda.nvrtc)
@@ -26,12 +29,13 @@ def discover(cupy: Any = None) -> list[Callable[[], KernelBackend]]:
         raise BackendUnavailableError(
             f"CUDA's compiler, NVRTC, cannot be loaded ({_first_line(error)}); {_INSTALL_CUPY}"
         ) from error
-    return [partial(CudaBackend, cupy, number) for number in range(count)]
+    return [partial(CudaBackend, cupy, cupyx, number) for number in range(count)]
 
 
-def _import_cupy() -> Any:
+def _import_cupy() -> tuple[Any, Any]:
     try:
         import cupy
+        import cupyx
     except ImportError as error:
         state = f"cannot be imported ({_first_line(error)})"
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
@@ -41,7 +45,7 @@ def _import_cupy() -> Any:
         raise BackendUnavailableError(
             f"CuPy {cupy.__version__} is older than {_OLDEST_CUPY}; {_INSTALL_CUPY}"
         )
-    return cupy
+    return cupy, cupyx
 
 
 def _device_count(runtime: Any) -> int:

@@ -7,20 +7,24 @@ from typing import Any
 import numpy as np
 
 from devarray._backends.cuda import nvrtc
+from devarray._backends.cuda.interchange import ALIGNMENT, CudaInterchange
+from devarray._backends.cuda.libraries import CudaLibraries
 from devarray._backends.cuda.queue import CudaQueue
 from devarray._core.backend import Allocation, DeviceInfo, KernelLimits, Launcher
+from devarray._core.context import Context
 from devarray._core.dtypes import uint8
 
-_ALIGNMENT = 256
 _PARAMETER_BYTES = 4096
 _MAX_GROUPS = 2**31 - 1
 _OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
 
 
 class CudaBackend:
-    def __init__(self, cupy: Any, number: int) -> None:
+    def __init__(self, cupy: Any, cupyx: Any, number: int) -> None:
+        self._cupy, self._cupyx = cupy, cupyx
         self._cuda = cuda = cupy.cuda
         self._device = cuda.Device(number)
+        self.interchange = CudaInterchange(cupy, self._device)
         properties = cuda.runtime.getDeviceProperties(number)
         major, minor = properties["major"], properties["minor"]
         # Without concurrent access, touching managed memory while any kernel runs is a crash.
@@ -32,7 +36,7 @@ class CudaBackend:
             max_allocation=properties["totalGlobalMem"],
             memory_kinds=("device", "pinned", *managed),
             default_kind="device",
-            alignment=_ALIGNMENT,
+            alignment=ALIGNMENT,
         )
         self.limits = KernelLimits(
             shape="gpu",
@@ -63,8 +67,8 @@ class CudaBackend:
         host = None
         if kind != "device":
             host = np.frombuffer((ctypes.c_char * nbytes).from_address(address), uint8)
-        memory = self._cuda.UnownedMemory(address, nbytes, None, self._device.id)
-        return Allocation(kind, nbytes, self._cuda.MemoryPointer(memory, 0), address, host)
+        pointer = self.interchange.pointer(address, nbytes, owner=None)
+        return Allocation(kind, nbytes, pointer, address, host)
 
     def free(self, allocation: Allocation) -> None:
         runtime = self._cuda.runtime
@@ -73,6 +77,9 @@ class CudaBackend:
 
     def new_queue(self) -> CudaQueue:
         return CudaQueue(self._cuda, self._device)
+
+    def libraries(self, context: Context) -> CudaLibraries:
+        return CudaLibraries(self._cupy, self._cupyx, self._device, self.interchange, context)
 
     def compile(self, source: str) -> bytes:
         return nvrtc.compile_source(self._cuda.nvrtc, source, self._target)

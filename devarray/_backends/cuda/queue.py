@@ -5,10 +5,12 @@ inside `with device:`, which puts the user's back.
 """
 
 from collections import deque
+from functools import cached_property
 from typing import Any, NoReturn
 
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray
+from devarray._core.view import View
 
 
 class CudaMarker:
@@ -36,18 +38,31 @@ class CudaQueue:
     def __init__(self, cuda: Any, device: Any) -> None:
         self._cuda = cuda
         self._device = device
-        with device:
-            # A blocking stream overlaps with our others, and is ordered with the legacy default
-            # stream, where CuPy and PyTorch work unless told otherwise.
-            self.native = cuda.Stream(non_blocking=False)
         # CUDA is given only an address, so host arrays are kept here until their copies are done.
         self._copies: deque[tuple[CudaMarker, HostArray]] = deque()
+
+    @cached_property
+    def native(self) -> Any:
+        """The stream. The first one costs a GPU hundreds of megabytes, so it is made on demand."""
+        with self._device:
+            # A blocking stream overlaps with our others, and is ordered with the legacy default
+            # stream, where CuPy and PyTorch work unless told otherwise.
+            return self._cuda.Stream(non_blocking=False)
 
     def upload(self, target: Allocation, offset: int, source: HostArray) -> None:
         self._copy(target.address + offset, source.ctypes.data, source)
 
     def download(self, target: HostArray, source: Allocation, offset: int) -> None:
         self._copy(target.ctypes.data, source.address + offset, target)
+
+    def is_peer(self, other: object) -> bool:
+        return isinstance(other, CudaQueue) and other._cuda is self._cuda
+
+    def copy_from_peer(self, target: View, source: View) -> None:
+        # CuPy first enables direct access between the two GPUs, where they can have it.
+        to, from_ = (v.storage.live_block().allocation.native + v.offset for v in (target, source))
+        with self._device:
+            to.copy_from_device_async(from_, target.nbytes, self.native)
 
     def map(self, allocation: Allocation) -> NoReturn:
         raise BufferError(
@@ -66,6 +81,8 @@ class CudaQueue:
             self.native.wait_event(marker.event)
 
     def finish(self) -> None:
+        if "native" not in vars(self):
+            return
         with self._device:
             self.native.synchronize()
         self._forget_finished_copies()

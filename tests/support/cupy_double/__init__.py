@@ -6,18 +6,28 @@ installed CuPy.
 
 from types import SimpleNamespace
 
-from tests.support.cupy_double import kernels, runtime
+from tests.support.cupy_double import arrays, kernels, runtime
 
 
 def _namespace(module, names, **others):
     return SimpleNamespace(**{name: getattr(module, name) for name in names.split()}, **others)
 
 
-cupy = SimpleNamespace(
+cupy = _namespace(
+    arrays,
+    "copyto matmul ndarray",
+    linalg=SimpleNamespace(**arrays.SOLVERS),
     cuda=_namespace(
         runtime,
         "Device Event MemoryPointer Stream UnownedMemory get_elapsed_time using_allocator",
         Module=kernels.Module,
+        thrust=_namespace(arrays, "argsort sort"),
+        cufft=SimpleNamespace(
+            Plan1d=arrays.Plan1d,
+            CUFFT_FORWARD=arrays.FFT_FORWARD,
+            CUFFT_INVERSE=arrays.FFT_INVERSE,
+            **{f"CUFFT_{name}": code for name, code in arrays.FFT_TYPES.items()},
+        ),
         nvrtc=_namespace(
             kernels,
             "NVRTCError compileProgram createProgram destroyProgram getCUBIN getProgramLog "
@@ -26,7 +36,8 @@ cupy = SimpleNamespace(
         runtime=_namespace(
             runtime,
             "CUDARuntimeError driverGetVersion free freeHost getDeviceCount getDeviceProperties "
-            "hostAlloc malloc mallocManaged memcpyAsync",
+            "hostAlloc malloc mallocManaged memcpyAsync pointerGetAttributes "
+            "streamSynchronize streamWaitEvent",
             hostAllocMapped=runtime.HOST_ALLOC_MAPPED,
             hostAllocPortable=runtime.HOST_ALLOC_PORTABLE,
             memcpyDefault=runtime.MEMCPY_DEFAULT,
@@ -34,3 +45,5 @@ cupy = SimpleNamespace(
         ),
     ),
 )
+cupyx = _namespace(arrays, "errstate")
+MODULES = (cupy, cupyx)

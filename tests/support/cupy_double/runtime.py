@@ -1,4 +1,4 @@
-"""Two simulated GPUs: their memory, streams and events.
+"""Simulated GPUs: their memory, streams and events.
 
 Work runs as late as CUDA allows, which is when something waits for it. Whatever a real driver
 would reject, or silently get wrong, fails an assertion.
@@ -12,10 +12,11 @@ from bisect import bisect_right, insort
 from collections import deque
 from contextlib import contextmanager
 from itertools import count
+from types import SimpleNamespace
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-GPUS = 2
+GPUS = 3
 GPU_BYTES = 4 << 30
 HOST_ALLOC_PORTABLE, HOST_ALLOC_MAPPED, MEMCPY_DEFAULT = 1, 2, 4
 _POISONED_BYTES = 1 << 20
@@ -129,6 +130,11 @@ def check_reachable(address, size=1):
     assert region.kind != "device" or region.device == getDevice(), "another GPU's memory"
 
 
+def pointerGetAttributes(ptr):
+    region = region_at(ptr)
+    return SimpleNamespace(device=-2 if region is None else region.device)
+
+
 def malloc(size):
     return _allocate("device", size)
 
@@ -166,6 +172,9 @@ class MemoryPointer:
     def __init__(self, mem, offset):
         self.mem, self.ptr, self.device_id = mem, mem.ptr + offset, mem.device_id
 
+    def __add__(self, offset):
+        return MemoryPointer(self.mem, self.ptr - self.mem.ptr + offset)
+
     def copy_from_device_async(self, src, size, stream=None):
         assert region_at(self.ptr, size) and region_at(src.ptr, size)
         memcpyAsync(self.ptr, src.ptr, size, MEMCPY_DEFAULT, stream.ptr)
@@ -182,7 +191,9 @@ def using_allocator(allocator=None):
 
 _streams = WeakValueDictionary()
 _busy = {}  # streams with work to do, which outlives their handles
+_events = WeakValueDictionary()
 _handles = count(0x1000)
+_DEFAULT_STREAMS = (1, 2)  # the legacy one, and the per-thread one
 
 
 class Stream:
@@ -222,6 +233,8 @@ class Stream:
 
 class Event:
     def __init__(self, block=False, disable_timing=False):
+        self.ptr = next(_handles)
+        _events[self.ptr] = self
         self._device = getDevice()
         self._timed = not disable_timing
         self._stream = self._reached_at = None
@@ -248,6 +261,18 @@ class Event:
         if self._polls > 100:  # whoever keeps asking is waiting
             self.synchronize()
         return self._reached_at is not None
+
+
+def streamWaitEvent(stream, event):
+    if stream in _DEFAULT_STREAMS:  # the host stands in for consumers that work on these
+        _events[event].synchronize()
+    else:
+        _streams[stream].wait_event(_events[event])
+
+
+def streamSynchronize(stream):
+    for waited in list(_busy) if stream in _DEFAULT_STREAMS else [_streams[stream]]:
+        waited.synchronize()
 
 
 def get_elapsed_time(start_event, end_event):

@@ -3,10 +3,12 @@
 from devarray._core.context import Context
 from devarray._core.dtypes import DType, int64
 from devarray._core.engine import UniqueParts, UniqueResult
+from devarray._core.libraries import libraries_of
 from devarray._core.scratch import Scratch, scratch_bytes
 from devarray._core.view import View
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.sorting.gpu.hashing import HashUnique
+from devarray._engines.kernels.sorting.gpu.library import LibrarySort
 from devarray._engines.kernels.sorting.gpu.radix import RadixSort
 from devarray._engines.kernels.sorting.gpu.short_rows import ShortRowSort
 from devarray._engines.kernels.sorting.runs import RunFinder
@@ -17,9 +19,8 @@ class GpuShapeSorter:
 
     def __init__(self, context: Context, compiler: Compiler) -> None:
         self._short_rows = ShortRowSort(compiler)
-        # Long 1-D keys all pass through here, `unique`'s too, so a back end whose library sorts
-        # them faster needs to wrap only this object.
-        self._long_rows = RadixSort(compiler)
+        libraries = libraries_of(context)
+        self._long_rows = LibrarySort(compiler, libraries) if libraries else RadixSort(compiler)
         self._hashing = HashUnique(context, compiler, self)
         self._runs = RunFinder(context, compiler)
 

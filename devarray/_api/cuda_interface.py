@@ -1,0 +1,30 @@
+"""Exporting `__cuda_array_interface__`, through which Numba and others take GPU memory."""
+
+from typing import Any
+
+from devarray._array import DeviceArray
+from devarray._array.deferred import evaluate_deferred
+from devarray._core import dlpack
+
+
+def cuda_array_interface(x: DeviceArray) -> dict[str, Any]:
+    context = x._device._context
+    interchange = context.backend.interchange
+    if interchange is None or interchange.dlpack_device[0] != dlpack.CUDA:
+        raise AttributeError(f"an array on {x._device} has no __cuda_array_interface__")
+    evaluate_deferred()
+    view, stream = x._view, dlpack.CUDA_LEGACY_STREAM  # which, unlike ours, is never destroyed
+    with context.lock:
+        timeline = context.current.timeline
+        timeline.advance()
+        allocation = timeline.use(view.storage, write=True).allocation
+        loan = interchange.lend(allocation, view.offset, timeline.queue, stream)
+    strides = tuple(stride * view.dtype.itemsize for stride in view.strides)
+    return {
+        "version": 3,
+        "shape": view.shape,
+        "typestr": view.dtype.str,
+        "strides": None if view.contiguous else strides,
+        "data": (loan.data + loan.byte_offset if view.size else 0, not x._writable),
+        "stream": stream,
+    }

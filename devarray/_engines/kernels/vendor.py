@@ -1,0 +1,64 @@
+"""`matmul` and `fft` on a vendor's libraries, with our own kernels for what those cannot take."""
+
+from math import prod
+
+from devarray._core import dtypes
+from devarray._core.context import Context
+from devarray._core.engine import Normalization, Transform
+from devarray._core.expression import Value, broadcast_operands, lower, term
+from devarray._core.libraries import MAX_LIBRARY_SIZE, Libraries
+from devarray._core.view import View
+from devarray._engines.kernels.compiler import Compiler
+from devarray._engines.kernels.fft import fft
+from devarray._engines.kernels.map import map_expression
+from devarray._engines.kernels.matmul import matmul
+
+
+class VendorPrimitives:
+    def __init__(self, context: Context, compiler: Compiler, libraries: Libraries) -> None:
+        self._context = context
+        self._compiler = compiler
+        self._libraries = libraries
+
+    def matmul(self, out: View, a: View, b: View) -> None:
+        longest = max(prod(out.shape[:-2]), *out.shape[-2:], a.shape[-1])
+        if out.dtype.kind in dtypes.FLOATING and longest <= MAX_LIBRARY_SIZE:
+            self._libraries.matmul(out, a, b)
+        else:
+            matmul(self._context, self._compiler, out, a, b)
+
+    def fft(self, transform: Transform, out: View, source: View, norm: Normalization) -> None:
+        length = max(out.shape[1], source.shape[1])
+        if length == 1 or max(out.size, source.size) > MAX_LIBRARY_SIZE:
+            fft(self._context, self._compiler, transform, out, source, norm)
+            return
+        lines, wanted = source.move_axis(1, 2), out.move_axis(1, 2)
+        if transform == "irfft" or not _suits_library(lines):
+            lines, original = self._context.empty(lines.shape, lines.dtype), lines
+            self._assign(lines, original)
+        if transform == "irfft":  # NumPy ignores the parts that a real signal cannot have
+            real_terms = lines.slice(2, 0, None, length if length % 2 else length // 2)
+            self._assign(real_terms.component(1), out.dtype.type(0))
+        result = wanted if _suits_library(wanted) else self._context.empty(wanted.shape, out.dtype)
+        self._libraries.fft(transform, _rows(result), _rows(lines))
+
+        power = 0.5 if norm == "ortho" else int(transform.startswith("i") == (norm == "backward"))
+        if power:
+            parts = result.reshape((result.size,)).reinterpret(dtypes.real_dtype(out.dtype))
+            self._assign(parts, term("multiply", parts, parts.dtype.type(length**-power)))
+        if result is not wanted:
+            self._assign(wanted, result)
+
+    def _assign(self, target: View, value: Value) -> None:
+        expression, operands = lower([value])
+        map_expression(
+            self._compiler, expression, [target], broadcast_operands(operands, target.shape)
+        )
+
+
+def _suits_library(lines: View) -> bool:
+    return lines.contiguous and lines.offset % dtypes.complex_dtype(lines.dtype).itemsize == 0
+
+
+def _rows(lines: View) -> View:
+    return lines.reshape((lines.size // lines.shape[2], lines.shape[2]))
