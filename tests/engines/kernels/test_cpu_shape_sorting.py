@@ -131,6 +131,15 @@ def test_ranges_that_just_fit_a_digit_a_prefix_or_a_word(span):
         check_sort(keys - 77)
 
 
+@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
+@pytest.mark.parametrize("span", [30, 100_000, 1 << 33])
+def test_low_bits_that_all_keys_share(dtype, span):
+    for n, offset in itertools.product((1000, 5000), (-span // 2, span)):
+        keys = (np.random.default_rng(n).integers(0, span, n) + offset) * 1024 + 3
+        check_sort(keys.astype(dtype))
+        check_sort(keys.astype(dtype), descending=True)
+
+
 @pytest.mark.parametrize("length", around(tuning.LONGEST_INSERTION))
 def test_a_leaf_made_wholly_of_tied_prefixes(length):
     rng = np.random.default_rng(length)
@@ -187,12 +196,12 @@ def test_any_number_of_cores(monkeypatch, cores, distribution, dtype):
 def test_the_most_buckets(monkeypatch, distribution):
     monkeypatch.setattr(tuning, "BUCKET_LENGTH", 1)
     for dtype in ("float32", "int64"):
-        check_sort(draw(distribution, 3 * LONG, dtype))
+        check_sort(draw(distribution, LONG, dtype))
 
 
 def test_a_sample_that_misleads_costs_only_balance():
-    n, sample_size = 1 << 19, tuning.FEWEST_BUCKETS * tuning.OVERSAMPLING
-    i, stretch = np.arange(sample_size, dtype="uint64"), n // sample_size
+    n, stretch = 1 << 19, tuning.BUCKET_LENGTH // tuning.OVERSAMPLING
+    i = np.arange(n // stretch, dtype="uint64")
     keys = draw("prefixes", n, "uint64")
     keys[i * stretch + ((i * i * GOLDEN_RATIO >> 32) * stretch >> 32)] = 0
     check_sort(keys)
@@ -240,6 +249,24 @@ def test_hash_tables_that_just_fill(distinct, arrange):
 def test_keys_that_all_hash_alike(colliding):
     undo_hash = pow(GOLDEN_RATIO, -1, 1 << 64)
     check_unique(np.arange(LONG, dtype="uint64") % colliding * undo_hash)
+
+
+@pytest.mark.large
+def test_more_keys_than_an_int32_counts():
+    n, device = 2**31 + 1000, rig(CORES)
+    keys = np.full(n, 9, "uint8")
+    keys[[5, -2]] = 200, 1
+    source = device.upload(keys)
+    result = device.engine.unique(
+        source, ALL_PARTS._replace(inverse=False), device.scratch(1 << 20)
+    )
+    device.expect(result.indices, np.array([n - 2, 0, 5]))
+    device.expect(result.counts, np.array([1, n - 2, 1]))
+
+    row = source.reshape((1, n))
+    device.engine.sort(row, row, None, False, device.scratch(1 << 20))
+    keys[[0, 5, -2, -1]] = 1, 9, 9, 200
+    assert np.array_equal(device.context.read(source), keys)
 
 
 def test_a_nan_that_only_the_last_hash_table_meets():

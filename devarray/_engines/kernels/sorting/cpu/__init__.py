@@ -40,8 +40,8 @@ class CpuShapeSorter:
 
     def unique(self, keys: View, parts: UniqueParts, scratch: Scratch) -> UniqueResult:
         if keys.size >= tuning.HASH_FROM:
-            hashed = HashedUnique(self._programs, keys.size, keys.dtype)
-            if result := hashed.run(self._context, keys, parts, scratch):
+            hashed = HashedUnique(self._programs, keys.size, keys.dtype, parts)
+            if result := hashed.run(self._context, keys, scratch):
                 return result
         by_sorting = SortedUnique(self._programs, keys.size, keys.dtype, parts)
         return by_sorting.run(self._context, keys, scratch)
@@ -50,5 +50,5 @@ class CpuShapeSorter:
         by_sorting = SortedUnique(self._programs, size, dtype, parts).scratch_bytes()
         if size < tuning.HASH_FROM:
             return by_sorting
-        hashed = HashedUnique(self._programs, size, dtype)
+        hashed = HashedUnique(self._programs, size, dtype, parts)
         return hashed.scratch_bytes() + (by_sorting if hashed.may_give_up else 0)

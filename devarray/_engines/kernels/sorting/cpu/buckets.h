@@ -46,23 +46,29 @@ INLINED bool holds_one_rank(GLOBAL const Buckets* buckets, i64 bucket) {
     return buckets->limits[bucket] == (bucket ? (key_t)(buckets->limits[bucket - 1] + 1) : 0);
 }
 
+// Draws a limit from the middle of every OVERSAMPLING ranks, which must give under MOST_BUCKETS,
+// and a second one below each frequent rank while there are buckets to spare.
 INLINED void draw_limits(GLOBAL key_t* limits, GLOBAL const key_t* sample, i64 size, Grid grid) {
     i64 used = 0;
-    for (i64 at = OVERSAMPLING / 2; at < size && used < MOST_BUCKETS - 2; at += OVERSAMPLING) {
+    for (i64 at = OVERSAMPLING / 2; at < size; at += OVERSAMPLING) {
         key_t rank = sample[at];
+        i64 draws_left = (size - at) / OVERSAMPLING;
+        if (draws_left && rank == sample[at + OVERSAMPLING]) continue;
         if (used && rank <= limits[used - 1]) continue;
+
         u32 cell = cell_of(rank, grid);
         bool frequent = rank == sample[at - FREQUENT] || rank == sample[at + FREQUENT];
         bool crowded = cell == cell_of(sample[MAX(at - CROWDED, 0)], grid) ||
                        cell == cell_of(sample[MIN(at + CROWDED, size - 1)], grid);
-        if (frequent && rank > (used ? limits[used - 1] + 1 : 0)) limits[used++] = rank - 1;
-        if (!frequent && !crowded) rank = end_of_cell(rank, grid);
-        limits[used++] = rank;
+        bool alone = rank == (used ? limits[used - 1] + 1 : 0);
+        if (frequent && !alone && used + 2 + draws_left < MOST_BUCKETS) limits[used++] = rank - 1;
+        limits[used++] = frequent || crowded ? rank : end_of_cell(rank, grid);
     }
     while (used < 2 * MOST_BUCKETS) limits[used++] = LAST_RANK;
 }
 
-OUTLINED void draw_on_grid(GLOBAL Buckets* buckets, GLOBAL const key_t* sample, i64 size, Grid grid) {
+OUTLINED void draw_on_grid(GLOBAL Buckets* buckets, GLOBAL const key_t* sample, i64 size,
+                           Grid grid) {
     draw_limits(buckets->limits, sample, size, grid);
     buckets->grid = grid;
     buckets->most_inside = 0;

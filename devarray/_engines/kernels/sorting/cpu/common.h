@@ -37,11 +37,3 @@ INLINED i64 fill(GLOBAL key_t* values, i64 start, i64 end, key_t key) {
     for (; start < end; start++) values[start] = key;
     return start;
 }
-
-// Writes the stretch from `start` to `end` of a sorted row that is known by its counts alone: the
-// keys of rank `low + i` end at `ends[i]`.
-INLINED void fill_counted(GLOBAL key_t* values, i64 start, i64 end, GLOBAL const i64* ends,
-                          key_t low, i64 ordering) {
-    for (i64 i = 0; start < end; i++)
-        start = fill(values, start, MIN(ends[i], end), key_of_rank(low + i, ordering));
-}

@@ -38,5 +38,7 @@ KERNEL void write_order(GLOBAL const key_t* keys, GLOBAL i64* positions, GLOBAL 
 }
 
 KERNEL void write_values(GLOBAL key_t* values, GLOBAL const i64* table, i64 n, i64 ordering) {
-    fill_counted(values, CHUNK_START(n), CHUNK_END(n), table + GROUP_COUNT * ROW, 0, ordering);
+    GLOBAL const i64* ends = table + GROUP_COUNT * ROW;
+    for (i64 rank = 0, start = CHUNK_START(n), end = CHUNK_END(n); start < end; rank++)
+        start = fill(values, start, MIN(ends[rank], end), key_of_rank(rank, ordering));
 }

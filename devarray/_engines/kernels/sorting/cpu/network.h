@@ -49,8 +49,10 @@ INLINED void merge_pass(GLOBAL row_t* matrix, i64 height, int count, int step, b
             row_t rows[8];
             UNROLLED for (int i = 0; i < 8; i++)
                 if (i < count) rows[i] = (i < count / 2 ? lower : upper)[i * step];
-            if (mirror) order_mirrored_rows(rows, count, count);
-            else order_rows_apart(rows, count, count / 2);
+            if (mirror)
+                order_mirrored_rows(rows, count, count);
+            else
+                order_rows_apart(rows, count, count / 2);
             if (count > 4) order_rows_apart(rows, count, 2);
             if (count > 2) order_rows_apart(rows, count, 1);
             UNROLLED for (int i = 0; i < 8; i++)
@@ -122,8 +124,8 @@ INLINED void transpose(GLOBAL row_t* columns, GLOBAL const row_t* matrix, i64 he
     }
 }
 
-// Sorts `n` words into `sorted`, and overwrites `words`. Both are aligned as rows are, and have room
-// for `n` rounded up to a power of two that is at least SMALLEST_NETWORK.
+// Sorts `n` words into `sorted`, and overwrites `words`. Both are aligned as rows are, and have
+// room for `n` rounded up to a power of two that is at least SMALLEST_NETWORK.
 OUTLINED void sort_words(GLOBAL u32* sorted, GLOBAL u32* words, i64 n) {
     i64 height = SMALLEST_NETWORK / LANES;
     while (height * LANES < n) height *= 2;
@@ -132,7 +134,7 @@ OUTLINED void sort_words(GLOBAL u32* sorted, GLOBAL u32* words, i64 n) {
     GLOBAL row_t* matrix = (GLOBAL row_t*)words;
     sort_blocks(matrix, height);
     for (i64 span = 16; span <= height; span *= 2) merge_rows(matrix, height, span, true);
-    PLAIN for (int span = 2; span <= LANES; span *= 2) {
+    PLAIN for (int span = 2; span <= LANES; span *= 2) {  // a loop, to compile `merge_rows` once
         if (span == 2) merge_lanes(matrix, height, 2);
         if (span == 4) merge_lanes(matrix, height, 4);
         if (span == 8) merge_lanes(matrix, height, 8);

@@ -5,7 +5,7 @@
 
 typedef enum {
     COPY,     // it is sorted already, and `survey` has copied it
-    FILL,     // it has few distinct keys, and every chunk's tally has its own
+    FILL,     // it has so few distinct keys that their tallies say where each goes
     SCATTER,  // it must be cut into buckets
 } Method;
 
@@ -76,8 +76,8 @@ INLINED bool plan_fill(GLOBAL Census* censuses, GLOBAL const Chunk* chunks, i64 
     return true;
 }
 
-// Samples one key from an irregular place in each of `size` stretches, so that no period in the data
-// misleads. `sample` has room for twice as many.
+// Samples one key from an irregular place in each of `size` stretches, so that no period in the
+// data misleads. `sample` has room for twice as many.
 INLINED void plan_scatter(GLOBAL Plan* plan, GLOBAL const key_t* keys, i64 n, GLOBAL key_t* sample,
                           i64 size, i64 ordering) {
     u64 stretch = MIN(n / size, UINT_MAX);

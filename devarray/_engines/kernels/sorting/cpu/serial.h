@@ -1,10 +1,10 @@
 // A stable sort by one thread, for runs that mostly fit in its cache.
 //
-// A long run is counted by the top digit of the range that its ranks really span, so shared prefixes
-// cost nothing and every level shortens that range. Neighbouring bins are joined into *leaves*, which
-// fill the network well and are few to write to. A leaf of bare keys that spans under 2^32 ranks is
-// sorted as it is. Any other is sorted as words made of a prefix of the rank and an index, and then
-// gathered; the stretches in which prefixes tie become leaves in their turn.
+// A long run is counted by the top digit of the range that its ranks really span, so shared
+// prefixes cost nothing and every level shortens that range. Neighbouring bins are joined into
+// *leaves*, which fill the network well and are few to write to. A leaf of bare keys whose ranks
+// differ in at most 32 bits is sorted as it is. Any other is sorted as words made of a prefix of
+// the rank and an index, and then gathered; where prefixes tie, those stretches become leaves too.
 //
 // Items pass back and forth between `home`, where they must end, and `spare`.
 
@@ -31,19 +31,23 @@ STATIC_ASSERT(sizeof(Workspace) == WORKSPACE_BYTES);
 
 typedef struct {
     key_t low, span;  // of the ranks
+    int grain;        // how many low bits they all share, as do whole numbers held in floats
     int ordering;     // that those ranks belong to
     bool invertible;  // whether the keys can be made again from them
 } Range;
 
 OUTLINED Range range_of(GLOBAL const key_t* keys, i64 n, i64 ordering) {
-    key_t low = LAST_RANK, high = 0, negative_zeros = 0;
+    key_t low = LAST_RANK, high = 0, in_any = 0, in_all = LAST_RANK, negative_zeros = 0;
     for (i64 i = 0; i < n; i++) {
         key_t rank = key_rank(keys[i], ordering);
         low = MIN(low, rank);
         high = MAX(high, rank);
+        in_any |= rank;
+        in_all &= rank;
         if (orders_floats(ordering)) negative_zeros |= keys[i] == KEY_SIGN ? LAST_RANK : 0;
     }
-    Range range = {low, high - low, ordering, true};
+    u64 varying = in_any ^ in_all;
+    Range range = {low, high - low, bit_length(varying & -varying) - 1, ordering, true};
     if (!orders_floats(ordering)) return range;
 
     range.invertible = !negative_zeros && high != LAST_RANK;
@@ -62,9 +66,10 @@ OUTLINED void take_digits(GLOBAL u32* restrict digits, GLOBAL const key_t* restr
 
 INLINED void sort_ranks(GLOBAL key_t* to, GLOBAL const key_t* from, i64 n, Range range,
                         GLOBAL Workspace* space) {
-    take_digits(space->words, from, n, range.low, 0, range.ordering);
+    take_digits(space->words, from, n, range.low, range.grain, range.ordering);
     sort_words(space->sorted, space->words, n);
-    for (i64 i = 0; i < n; i++) to[i] = key_of_rank(range.low + space->sorted[i], range.ordering);
+    for (i64 i = 0; i < n; i++)
+        to[i] = key_of_rank(range.low + ((key_t)space->sorted[i] << range.grain), range.ordering);
 }
 
 // Sorts by the ranks' bits from `shift` up, which must leave `index_bits` of a word free.
@@ -114,14 +119,14 @@ OUTLINED void sort_leaf(Items home, Items spare, Run leaf, GLOBAL Workspace* spa
         Range range = range_of(from.keys, run.length, run.ordering);
         if (!range.span) {
             copy_items(to, from, run.length);
-        } else if (!to.positions && range.invertible && range.span <= UINT_MAX) {
+        } else if (!to.positions && range.invertible && range.span >> range.grain <= UINT_MAX) {
             sort_ranks(to.keys, from.keys, run.length, range, space);
         } else {
             int index_bits = bit_length(run.length - 1);
-            int shift = MAX(bit_length(range.span) + index_bits - 32, 0);
+            int shift = MAX(bit_length(range.span) + index_bits - 32, range.grain);
             copy_items(aside, from, run.length);
             sort_prefixes(to, aside, run.length, range, shift, index_bits, space);
-            if (shift) waiting = break_ties(home, run, index_bits, space, waiting);
+            if (shift > range.grain) waiting = break_ties(home, run, index_bits, space, waiting);
         }
     }
 }
@@ -186,16 +191,20 @@ OUTLINED void sort_serially(Items home, Items spare, GLOBAL Run* pending, i64 n,
         }
 
         int digit_bits = MIN(bit_length(run.length / BIN_LENGTH), DIGIT_BITS);
-        int shift = MAX(bit_length(range.span) - digit_bits, 0);
+        int shift = MAX(bit_length(range.span) - digit_bits, range.grain);
+        bool bins_tie = shift == range.grain;
         i64 bins = (i64)(range.span >> shift) + 1;
         count_digits(from.keys, run.length, range, shift, bins, space);
-        if (!shift && !home.positions && range.invertible) {
-            fill_counted(at_home.keys, 0, run.length, space->cursors + 1, range.low, range.ordering);
+        if (bins_tie && !home.positions && range.invertible) {
+            for (i64 bin = 0; bin < bins; bin++) {
+                key_t key = key_of_rank(range.low + ((key_t)bin << shift), range.ordering);
+                fill(at_home.keys, space->cursors[bin], space->cursors[bin + 1], key);
+            }
             continue;
         }
-        join_bins(bins, shift ? JOINED_LEAF : 0, space);
+        join_bins(bins, bins_tie ? 0 : JOINED_LEAF, space);
         distribute(to, from, run.length, range, shift, space);
-        if (!shift) {
+        if (bins_tie) {
             copy_items(at_home, to, run.length);
             continue;
         }

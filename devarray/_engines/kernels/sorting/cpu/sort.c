@@ -8,8 +8,8 @@
 //   sort_buckets  sorts each bucket there.
 // Every decision is taken on the device, so the host never waits.
 //
-// `positions` and `spare_positions` are null if nobody asks for the order. `keys` is null for a sort
-// in place, of `values`.
+// `positions` and `spare_positions` are null if nobody asks for the order. `keys` is null for a
+// sort in place, of `values`.
 
 #include "common.h"
 #include "serial.h"
@@ -52,8 +52,8 @@ KERNEL void survey(GLOBAL const key_t* keys, GLOBAL key_t* values, GLOBAL Census
     GLOBAL Chunk* chunk = chunks + GROUP_ID;
     chunk->ascends = ascends(keys, values, n, ordering);
     chunk->tally_size = GAVE_UP;
-    if (!chunk->ascends && GROUP_COUNT * sizeof(Census) <= n * sizeof(key_t))
-        chunk->tally_size = tally_keys(tally_in(censuses + GROUP_ID), keys, start, end, ordering);
+    if (chunk->ascends || GROUP_COUNT * sizeof(Census) > n * sizeof(key_t)) return;
+    chunk->tally_size = tally_keys(tally_in(censuses + GROUP_ID), keys, 0, start, end, ordering);
 }
 
 KERNEL void make_plan(GLOBAL const key_t* keys, GLOBAL key_t* spare_keys, GLOBAL Plan* plan,
@@ -71,8 +71,8 @@ KERNEL void make_plan(GLOBAL const key_t* keys, GLOBAL key_t* spare_keys, GLOBAL
     }
 }
 
-INLINED void write_tallied_order(GLOBAL i64* positions, GLOBAL const key_t* keys, i64 n, Tally tally,
-                                 i64 ordering) {
+INLINED void write_tallied_order(GLOBAL i64* positions, GLOBAL const key_t* keys, i64 n,
+                                 Tally tally, i64 ordering) {
     for (i64 start = CHUNK_START(n), end = CHUNK_END(n); start < end; start += BLOCK) {
         i64 length = MIN(end - start, BLOCK), places[BLOCK];
         for (i64 i = 0; i < length; i++)

@@ -125,7 +125,7 @@ class BucketSort(Sort):
         launch = self._programs.get("sort.c", self._dtype).launch
         threads, n = self._threads, self._length
         buckets = max(n // tuning.BUCKET_LENGTH, tuning.FEWEST_BUCKETS, 8 * threads)
-        sample_size = min(buckets, tuning.MOST_BUCKETS) * tuning.OVERSAMPLING
+        sample_size = min(buckets, tuning.MOST_BUCKETS - 1) * tuning.OVERSAMPLING
         spare, spare_order, pending, spaces = map(temporaries.get, _SERIAL_TEMPORARIES)
         plan, chunks = temporaries["plan"], temporaries["chunks"]
         tables = (spaces, plan, chunks)

@@ -33,7 +33,7 @@ INLINED GLOBAL Slot* find(Tally tally, key_t key, i64 ordering) {
     if (is_negative_zero(key, ordering)) key = 0;
     for (u64 first = hash(tally, key), probe = 0; probe < MOST_PROBES; probe++) {
         GLOBAL Slot* slot = tally.slots + ((first + probe) & ((1UL << tally.bits) - 1));
-        if (slot->key == key || !slot->count) return slot;
+        if (!slot->count || slot->key == key) return slot;
     }
     return 0;
 }
@@ -82,20 +82,39 @@ INLINED bool count_by_comparing(Tally tally, i64 size, GLOBAL const key_t* keys,
     return true;
 }
 
-// Starts a tally of the keys from `start` to `end`, and returns its size.
-INLINED i64 tally_keys(Tally tally, GLOBAL const key_t* keys, i64 start, i64 end, i64 ordering) {
-    GLOBAL u64* words = (GLOBAL u64*)tally.slots;
-    for (i64 i = 0; i < (SLOT_BYTES / 8L) << tally.bits; i++) words[i] = 0;
+// Counts keys from `i` on, for as long as each is in the first slot tried, which nearly all are.
+// Returns where it stopped, which may be a few short of `end` for no reason.
+INLINED i64 count_known(Tally tally, GLOBAL const key_t* keys, GLOBAL u16* labels, i64 i, i64 end) {
+    for (; i + 4 <= end; i += 4) {
+        UNROLLED for (int k = 0; k < 4; k++) {
+            u64 index = hash(tally, keys[i + k]);
+            if (!LIKELY(tally.slots[index].key == keys[i + k])) return i + k;
+            tally.slots[index].count++;
+            if (labels) labels[i + k] = index;
+        }
+    }
+    return i;
+}
+
+// Starts a tally of the keys from `start` to `end`, and returns its size. `labels`, unless null,
+// receives the number of each key's slot.
+INLINED i64 tally_keys(Tally tally, GLOBAL const key_t* keys, GLOBAL u16* labels, i64 start,
+                       i64 end, i64 ordering) {
+    for (i64 i = 0; i < 1L << tally.bits; i++) tally.slots[i] = (Slot){0, 0};
+    tally.slots[0].key = 1;  // now no free slot has a key that hashes to it
+
     i64 size = 0;
     for (; start < end; start += COMPARED_BLOCK) {
         i64 stop = MIN(start + COMPARED_BLOCK, end);
-        if (count_by_comparing(tally, size, keys + start, stop - start, ordering)) continue;
-        for (i64 i = start; i < stop; i++) {
-            GLOBAL Slot* slot = tally.slots + hash(tally, keys[i]);
-            if (LIKELY(slot->key == keys[i] && slot->count))
-                slot->count++;
-            else if ((size = add(tally, size, keys[i], 1, i, ordering)) == GAVE_UP)
-                return GAVE_UP;
+        if (!labels && count_by_comparing(tally, size, keys + start, stop - start, ordering))
+            continue;
+        for (i64 i = start;; i++) {
+            i = labels ? count_known(tally, keys, labels, i, stop)
+                       : count_known(tally, keys, 0, i, stop);  // compiled without the stores
+            if (i == stop) break;
+            size = add(tally, size, keys[i], 1, i, ordering);
+            if (size == GAVE_UP) return GAVE_UP;
+            if (labels) labels[i] = find(tally, keys[i], ordering) - tally.slots;
         }
     }
     return size;

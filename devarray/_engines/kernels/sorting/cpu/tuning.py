@@ -11,7 +11,7 @@ BLOCK = 512  # keys that pass together from a vectorised loop to a scalar one, o
 # Cutting a long row into buckets (buckets.h).
 BUCKETS_FROM = 1 << 16  # shorter rows are sorted by one thread each...
 ALWAYS_BUCKETS_FROM = 1 << 18  # ...as are rows below this length, if each thread can have one
-BUCKET_LENGTH = 1 << 14
+BUCKET_LENGTH = 1 << 13
 FEWEST_BUCKETS = 32
 MOST_BUCKETS = 256  # a label is a byte
 OVERSAMPLING = 16  # sampled keys to a bucket
@@ -28,7 +28,7 @@ TABLE_PADDING = 8  # keeps the rows of the table out of one another's cache sets
 
 # Hashing (tally.h, unique.c).
 HASH_FROM = 1 << 13
-MOST_SLOT_BITS = 16
+MOST_SLOT_BITS = 16  # a slot's number is a u16
 MOST_PROBES = 128
 COMPARED_BYTES = 64  # while the distinct keys take no more, comparing beats hashing
 COMPARED_BLOCK = 1024

@@ -1,7 +1,7 @@
 // Distinct keys on a CPU driver, one group to a thread, in either of two ways.
 //
-// Few distinct keys are tallied, a chunk to a table, and only they are then sorted. If a tally gives
-// up, all the keys are sorted and their runs described.
+// Few distinct keys are tallied, a chunk to a table, and only they are then sorted. If a tally
+// gives up, all the keys are sorted and their runs described.
 //
 // The results `indices`, `inverse` and `counts` are null unless asked for.
 
@@ -9,13 +9,16 @@
 #include "tally.h"
 
 // Each chunk has 2^bits `slots` and `firsts`, `capacity` keys `seen`, and one of the `sizes`.
-#define TALLY_OF(chunk) \
-    (Tally){slots + (chunk << bits), firsts + (chunk << bits), seen + chunk * capacity, bits, capacity}
+#define TALLY_OF(chunk)                                                                       \
+    (Tally){slots + (chunk << bits), firsts + (chunk << bits), seen + chunk * capacity, bits, \
+            capacity}
 
-KERNEL void tally(GLOBAL const key_t* keys, GLOBAL Slot* slots, GLOBAL i64* firsts,
-                  GLOBAL key_t* seen, GLOBAL i64* sizes, i64 n, i64 bits, i64 capacity,
-                  i64 ordering) {
-    sizes[GROUP_ID] = tally_keys(TALLY_OF(GROUP_ID), keys, CHUNK_START(n), CHUNK_END(n), ordering);
+// `labels` is null unless the inverse is wanted.
+KERNEL void tally(GLOBAL const key_t* keys, GLOBAL u16* labels, GLOBAL Slot* slots,
+                  GLOBAL i64* firsts, GLOBAL key_t* seen, GLOBAL i64* sizes, i64 n, i64 bits,
+                  i64 capacity, i64 ordering) {
+    i64 start = CHUNK_START(n), end = CHUNK_END(n);
+    sizes[GROUP_ID] = tally_keys(TALLY_OF(GROUP_ID), keys, labels, start, end, ordering);
 }
 
 // One group adds the later chunks' tallies to the first's.
@@ -37,11 +40,15 @@ KERNEL void describe_tallies(GLOBAL const key_t* values, GLOBAL i64* indices, GL
     }
 }
 
-KERNEL void look_up(GLOBAL const key_t* keys, GLOBAL i64* inverse, GLOBAL Slot* slots, i64 n,
-                    i64 bits, i64 ordering) {
-    Tally tally = {.slots = slots, .bits = bits};
-    for (i64 i = CHUNK_START(n), end = CHUNK_END(n); i < end; i++)
-        inverse[i] = find_known(tally, keys[i], ordering)->count - 1;
+// The groups are those of `tally`. Each copies its keys' places from the first table to its own.
+KERNEL void look_up(GLOBAL const u16* labels, GLOBAL i64* inverse, GLOBAL Slot* slots,
+                    GLOBAL i64* firsts, GLOBAL key_t* seen, GLOBAL const i64* sizes, i64 n,
+                    i64 bits, i64 capacity, i64 ordering) {
+    Tally own = TALLY_OF(GROUP_ID);
+    for (i64 i = 0; GROUP_ID && i < sizes[GROUP_ID]; i++)
+        find(own, own.seen[i], ordering)->count = find(TALLY_OF(0L), own.seen[i], ordering)->count;
+    i64 start = CHUNK_START(n), end = CHUNK_END(n);
+    BY_FOURS for (i64 i = start; i < end; i++) inverse[i] = own.slots[labels[i]].count - 1;
 }
 
 // Whether a sorted key, other than the very first, begins a run.

@@ -1,7 +1,7 @@
 """The two ways to find distinct keys: by hashing if they are few, and otherwise by sorting."""
 
 from devarray._core.context import Context
-from devarray._core.dtypes import DType, int64, uint8
+from devarray._core.dtypes import DType, int64, uint8, uint16
 from devarray._core.engine import UniqueParts, UniqueResult
 from devarray._core.scratch import Scratch, scratch_bytes
 from devarray._core.view import View
@@ -14,8 +14,10 @@ from devarray._engines.kernels.sorting.keys import key_bits, key_ordering
 class HashedUnique:
     """Tallies keys in hash tables, which may give up."""
 
-    def __init__(self, programs: Programs, size: int, dtype: DType) -> None:
+    def __init__(self, programs: Programs, size: int, dtype: DType, parts: UniqueParts) -> None:
         self._programs = programs
+        self._size = size
+        self._parts = parts
         self._dtype = dtype
         self._threads = threads = programs.threads(size // tuning.KEYS_PER_HASH_TABLE)
         affordable = size * tuning.HASH_BYTES_PER_KEY // (threads * (SLOT_BYTES + int64.itemsize))
@@ -32,18 +34,20 @@ class HashedUnique:
 
     def scratch_bytes(self) -> int:
         tables = sum(scratch_bytes(*need) for need in self._needs)
-        return tables + self._sort(self._capacity).scratch_bytes()
+        labels = scratch_bytes(self._size * self._parts.inverse, uint16)
+        return tables + labels + self._sort(self._capacity).scratch_bytes()
 
-    def run(
-        self, context: Context, keys: View, parts: UniqueParts, scratch: Scratch
-    ) -> UniqueResult | None:
+    def run(self, context: Context, keys: View, scratch: Scratch) -> UniqueResult | None:
         launch = self._programs.get("unique.c", self._dtype).launch
-        threads, bits, ordering = self._threads, self._bits, key_ordering(self._dtype)
-        tables = [scratch.empty((n,), dtype) for n, dtype in self._needs]
+        threads, n, parts = self._threads, self._size, self._parts
+        bits, ordering = self._bits, key_ordering(self._dtype)
+        layout = (bits, self._capacity, ordering)
+        tables = [scratch.empty((count,), dtype) for count, dtype in self._needs]
         slots, firsts, seen, sizes = tables
-        launch("tally", threads, keys, *tables, keys.size, bits, self._capacity, ordering)
+        labels = scratch.empty((n,), uint16) if parts.inverse else None
+        launch("tally", threads, keys, labels, *tables, n, *layout)
         if threads > 1:
-            launch("merge_tallies", 1, *tables, threads, bits, self._capacity, ordering)
+            launch("merge_tallies", 1, *tables, threads, *layout)
         distinct = int(context.read(sizes)[0])
         if distinct < 0:
             return None
@@ -53,9 +57,8 @@ class HashedUnique:
         if any(parts):
             described = (values, indices, counts, slots, firsts)
             launch("describe_tallies", 1, *described, distinct, bits, ordering)
-        if inverse is not None:
-            threads = self._programs.threads(keys.size // tuning.KEYS_PER_THREAD)
-            launch("look_up", threads, keys, inverse, slots, keys.size, bits, ordering)
+        if parts.inverse:
+            launch("look_up", threads, labels, inverse, *tables, n, *layout)
         return result
 
     def _sort(self, distinct: int) -> RowSort:
