@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from devarray._core.engine import UniqueParts
 from devarray._core.scratch import Scratch
+from devarray._engines.kernels.sorting import complex_keys
 from devarray._engines.kernels.sorting.gpu import hashing, radix
 from devarray._engines.kernels.sorting.gpu.short_rows import ShortRowSort
 from devarray._engines.kernels.sorting.runs import RunFinder
@@ -273,6 +274,7 @@ def test_the_same_source_compiles_as_cuda():
         rig.check_unique(random_keys(5000, dtype))
         rig.check_unique(random_keys(HASH_FROM, dtype, 10, nans=False))
         rig.check_searchsorted(random_keys(9, dtype), random_keys(9, dtype))
+    rig.check_sort(random_keys(complex_keys._QUARTERS_FROM, "c16"), order=False)
     for text in rig.built:
         program = nvrtc.createProgram(text, "kernel.cu", [], [])
         try:

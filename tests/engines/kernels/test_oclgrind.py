@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from devarray._engines.kernels.sorting import complex_keys
 from devarray._engines.kernels.sorting.gpu import hashing, radix
 from tests.engines.kernels.rig import Rig, random_keys, tiny_gpu, typical_gpu
 from tests.support.configurations import missing
@@ -70,8 +71,10 @@ def unique_by_hashing():
     rig.check_unique(random_keys(6000, "u2") >> 6)  # and this the global one
 
 
-def complex_keys():
+def complex_numbers():
+    complex_keys._QUARTERS_FROM = 10
     tiny().check_sort(random_keys((3, 50), "c16"), in_place=True)
+    tiny().check_sort(random_keys((3, 21), "c16"), order=False, in_place=True)
     tiny().check_unique(random_keys(200, "c8", 50))
 
 
@@ -88,7 +91,7 @@ WORKLOADS = [
     full_size_groups,
     unique_by_sorting,
     unique_by_hashing,
-    complex_keys,
+    complex_numbers,
     searchsorted,
 ]
 

@@ -11,12 +11,14 @@ from devarray._engines.kernels.sorting.tiles import Spans, busy_groups, fit_tile
 
 
 def empty_unique_result(
-    context: Context, keys: View, distinct: int, parts: UniqueParts
+    context: Context, keys: View, distinct: int, parts: UniqueParts, inverse: View | None = None
 ) -> UniqueResult:
+    if parts.inverse and inverse is None:
+        inverse = context.empty((keys.size,), int64)
     return UniqueResult(
         values=context.empty((distinct,), keys.dtype),
         indices=context.empty((distinct,), int64) if parts.indices else None,
-        inverse=context.empty((keys.size,), int64) if parts.inverse else None,
+        inverse=inverse,
         counts=context.empty((distinct,), int64) if parts.counts else None,
     )
 
@@ -28,9 +30,17 @@ class RunFinder:
         self._tile = fit_tile(compiler.limits, bytes_per_key=4)
 
     def unique(
-        self, ordered: View, order: View | None, parts: UniqueParts, scratch: Scratch
+        self,
+        ordered: View,
+        order: View | None,
+        parts: UniqueParts,
+        scratch: Scratch,
+        inverse: View | None = None,
     ) -> UniqueResult:
-        """`order` is that of the stable sort. Only `indices` and `inverse` need it."""
+        """`order` is the stable sort's, needed for `parts.indices` and `parts.inverse`.
+
+        `inverse` is that result's memory, if the caller has already allocated it.
+        """
         dtype = ordered.dtype
         program = element_program(
             self._compiler, "sorting/runs.c", dtype, self._tile.group_size, ITEMS=self._tile.items
@@ -40,7 +50,7 @@ class RunFinder:
         span_runs = scratch.empty((spans.number,), uint32)
         program.launch("count_runs", spans.number, span_runs, ordered, *layout)
         distinct = int(self._context.read(span_runs).sum(dtype=int64))
-        result = empty_unique_result(self._context, ordered, distinct, parts)
+        result = empty_unique_result(self._context, ordered, distinct, parts, inverse)
         program.launch("describe_runs", spans.number, *result, ordered, order, span_runs, *layout)
         return result
 
