@@ -103,7 +103,6 @@ def _promote(function: str, *keys: DType | str) -> DType:
 
 def as_scalar(function: str, value: Any, dtype: DType) -> Scalar:
     """Convert a scalar as a cast would, except that a Python int must fit."""
-    scalar: Scalar
     if isinstance(value, np.generic):
         source = dtypes.as_dtype(function, value.dtype)
     elif (
@@ -112,7 +111,7 @@ def as_scalar(function: str, value: Any, dtype: DType) -> Scalar:
         or (dtype.kind == "f" and isinstance(value, float))
     ):
         try:
-            scalar = quietly(dtype.type, value)
+            scalar: Scalar = quietly(dtype.type, value)
         except OverflowError:
             shown = value if value.bit_length() < 256 else f"of {value.bit_length()} bits"
             raise OverflowError(

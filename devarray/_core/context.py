@@ -11,6 +11,7 @@ from weakref import WeakSet
 
 import numpy as np
 
+from devarray._core import profiling
 from devarray._core.backend import Allocation, Backend
 from devarray._core.dtypes import DType, HostArray, uint8
 from devarray._core.layout import Shape, row_major_strides
@@ -91,12 +92,14 @@ class Context:
         """Download a contiguous view, to a contiguous array of its size in bytes. Waits."""
         if out is None:
             out = np.empty(view.shape, view.dtype)
-        self._transfer(view, out, upload=False)
+        with profiling.timed("transfers", "download", self.name, view.nbytes):
+            self._transfer(view, out, upload=False)
         return out
 
     def write(self, view: View, source: HostArray) -> None:
         """Upload a contiguous array to a contiguous view of its size in bytes. Waits."""
-        self._transfer(view, source, upload=True)
+        with profiling.timed("transfers", "upload", self.name, view.nbytes):
+            self._transfer(view, source, upload=True)
 
     def _transfer(self, view: View, host: HostArray, upload: bool) -> None:
         host_bytes = host.reshape(-1).view(uint8)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from math import prod
 from typing import Literal, NamedTuple
 
-from devarray._core.backend import Marker
+from devarray._core.backend import Marker, Queue
 from devarray._core.view import View
 
 Category = Literal["kernels", "transfers", "host_calls", "compilations"]
@@ -38,6 +38,14 @@ _OFF = nullcontext()
 def report(work: Report) -> None:
     for listener in tuple(listeners):
         listener.append(work)
+
+
+def report_queued(
+    category: Category, name: str, device: str, nbytes: int, queue: Queue, before: Marker
+) -> None:
+    """Report the work just put on `queue`, ahead of which `before` was recorded with timing."""
+    markers = (before, queue.record(True))
+    report(Report(category, name, device, nbytes, time.perf_counter(), markers=markers))
 
 
 def timed(

@@ -4,15 +4,14 @@ Only `queue_pinned_copy` returns before it is done with the host's memory. Where
 dtypes differ, the cast must be one that NumPy calls `same_kind`.
 """
 
-import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from devarray._core import layout, profiling
 from devarray._core.dtypes import HostArray, uint8
 from devarray._core.expression import conversion
-from devarray._core.profiling import Report
 from devarray._core.storage import block_behind
 from devarray._core.view import View
 from devarray._engines.host.evaluate import copy_array
@@ -26,6 +25,11 @@ STAGING_BYTES = 8 << 20  # the most that is held a second time when a layout nee
 
 def upload(device: Device, target: View, source: HostArray) -> None:
     """Copy a host array of `target`'s shape, in any layout or byte order."""
+    with profiling.timed("transfers", "upload", device._name, target.nbytes):
+        _upload(device, target, source)
+
+
+def _upload(device: Device, target: View, source: HostArray) -> None:
     if target.size == 0:
         target.storage.live_block()
         return
@@ -41,7 +45,7 @@ def upload(device: Device, target: View, source: HostArray) -> None:
         return
     for piece, window in _pieces(target):
         packed = np.empty(piece.shape, piece.dtype)
-        _pack(packed, source[(*window, ...)])
+        _pack(packed, source[window])
         if piece.contiguous:
             context.write(piece, packed)
         else:
@@ -52,6 +56,11 @@ def upload(device: Device, target: View, source: HostArray) -> None:
 
 def download(device: Device, source: View, out: HostArray | None = None) -> HostArray:
     """Copy to a host array of `source`'s shape, in any layout, or to a new one."""
+    with profiling.timed("transfers", "download", device._name, source.nbytes):
+        return _download(device, source, out)
+
+
+def _download(device: Device, source: View, out: HostArray | None) -> HostArray:
     if out is None:
         out = np.empty(source.shape, source.dtype)
     else:
@@ -71,7 +80,7 @@ def download(device: Device, source: View, out: HostArray | None = None) -> Host
         if not piece.contiguous:
             dense = context.empty(piece.shape, piece.dtype)
             copy_on_device(device, dense, piece)
-        part = target[(*window, ...)]
+        part = target[window]
         if part.flags.c_contiguous and part.dtype == dense.dtype:
             context.read(dense, part)
         else:
@@ -104,12 +113,10 @@ def queue_pinned_copy(device: Device, view: View, host: HostArray, *, upload: bo
         else:
             timeline.queue.download(host_bytes, allocation, view.offset)
         if before is not None:
-            name, markers = (
-                "upload" if upload else "download",
-                (before, timeline.queue.record(True)),
+            name = "upload" if upload else "download"
+            profiling.report_queued(
+                "transfers", name, context.name, host.nbytes, timeline.queue, before
             )
-            now = time.perf_counter()
-            profiling.report(Report("transfers", name, str(device), host.nbytes, now, 0, markers))
     if upload and view.dtype.kind == "b":
         copy_on_device(device, view, view.reinterpret(uint8))  # as in `_pack`
     return True
@@ -132,8 +139,9 @@ def copy_between(target_device: Device, target: View, source_device: Device, sou
     elif are_peers(target_device._context, source_device._context):
         _copy_peers(target_device, target, source_device, source)
     else:
-        for piece, window in _pieces(target):
-            upload(target_device, piece, download(source_device, _cut(source, window)))
+        for window in _windows(target.shape, max(target.dtype.itemsize, source.dtype.itemsize)):
+            staged = download(source_device, _cut(source, window))
+            upload(target_device, _cut(target, window), staged)
 
 
 def _copy_peers(target_device: Device, target: View, source_device: Device, source: View) -> None:
@@ -165,10 +173,14 @@ def _in_memory_order(view: View, host: HostArray) -> tuple[View, HostArray]:
     return view.permute(axes), host.transpose(axes)
 
 
-def _pieces(view: View) -> Iterator[tuple[View, tuple[slice, ...]]]:
-    block = layout.block_shape(view.shape, STAGING_BYTES // view.dtype.itemsize)
-    for window in layout.blocks(view.shape, block):
-        yield _cut(view, window), window
+def _pieces(view: View) -> Iterator[tuple[View, Any]]:
+    """Yield each piece that fits the staging area, and the NumPy index of the same elements."""
+    for window in _windows(view.shape, view.dtype.itemsize):
+        yield _cut(view, window), window or ...  # `a[()]` would be a scalar
+
+
+def _windows(shape: layout.Shape, itemsize: int) -> Iterator[tuple[slice, ...]]:
+    return layout.blocks(shape, layout.block_shape(shape, STAGING_BYTES // itemsize))
 
 
 def _cut(view: View, window: tuple[slice, ...]) -> View:

@@ -12,6 +12,7 @@ import devarray as xp
 from devarray._backends import cuda, opencl
 from devarray._runtime.device import add_device, why_absent
 from tests.support import cupy_double
+from tests.support.strict_backend import StrictBackend
 
 OPENCL_VARIANTS = {
     "opencl-gpu-shape": opencl.Options(kernels="gpu", memory="coarse"),
@@ -19,6 +20,7 @@ OPENCL_VARIANTS = {
     "opencl-float32": opencl.Options(float64=False),
 }
 SIMULATED_CUDA = "cuda-simulated"  # exists only in this process, so no subprocess can name it
+STRICT = {"opencl-strict-fine": "fine", "opencl-strict-coarse": "coarse"}
 MAIN = ("cpu", "opencl")
 EVERY = (*MAIN, "opencl-gpu-shape", "opencl-cpu-shape", SIMULATED_CUDA)
 
@@ -51,6 +53,11 @@ def open_device(name):
         if not backend.info.has_float64:
             backend.compile = refusing_doubles(backend.compile)
         return add_device("opencl", lambda: backend)
+    if name in STRICT:
+        driver = opencl.discover(opencl.Options())[0]()
+        if "fine" not in driver.info.memory_kinds:
+            missing("the strict back end needs fine-grained SVM")
+        return add_device("opencl", lambda: StrictBackend(driver, STRICT[name]))
     if name == SIMULATED_CUDA:
         return new_simulated_gpu(
             1

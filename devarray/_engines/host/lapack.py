@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from devarray._core import profiling
 from devarray._core.context import Context
 from devarray._core.dtypes import HostArray, complex_dtype
 from devarray._core.engine import Decomposition
@@ -16,7 +17,9 @@ def decompose_on_host(
 ) -> tuple[View, ...]:
     """Download, factor and upload. This is the only work that a GPU hands to the host."""
     operands = [_on_host(context, matrix) for matrix in matrices]
-    factors = quietly(_factor, decomposition, operands, full)
+    nbytes = profiling.bytes_of(matrices)
+    with profiling.timed("host_calls", f"LAPACK {decomposition}", context.name, nbytes):
+        factors = quietly(_factor, decomposition, operands, full)
     results = tuple(context.empty(factor.shape, factor.dtype) for factor in factors)
     for result, factor in zip(results, factors, strict=True):
         context.write(result, np.ascontiguousarray(factor))

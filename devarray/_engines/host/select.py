@@ -18,7 +18,8 @@ BLOCK = 1 << 17  # elements
 
 
 def gather(out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -> None:
-    target, table = out.numpy(), source.numpy()
+    target: Any = out.numpy()
+    table: Any = source.numpy()
     end = axis + indices[0].ndim
     whole = (slice(None),) * len(indices)
 
@@ -38,7 +39,8 @@ def gather(out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -
 
 def scatter(target: View, values: View, axis: int, indices: Sequence[View]) -> None:
     # In one thread, so that among repeated indices the last value wins whole.
-    target.numpy()[(*(slice(None),) * axis, *(i.numpy() for i in indices))] = values.numpy()
+    key: Any = (*(slice(None),) * axis, *(i.numpy() for i in indices))
+    target.numpy()[key] = values.numpy()
 
 
 def compact(context: Context, mask: View, source: View | None) -> View:

@@ -1,17 +1,15 @@
 """Compiling programs once, and launching their kernels in stream order."""
 
 import threading
-import time
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from devarray._core import profiling
-from devarray._core.backend import KernelBackend, Launcher, Marker
+from devarray._core.backend import KernelBackend, Launcher
 from devarray._core.context import Context
 from devarray._core.dtypes import DType
-from devarray._core.profiling import Report
 from devarray._engines.kernels import cache
 from devarray._engines.kernels.source import Source, assemble
 
@@ -74,16 +72,12 @@ class Program:
             before = timeline.queue.record(True) if profiling.listeners else None
             launcher(timeline.queue, groups, self.group_size, pointers, array("q", words).tobytes())
             if before is not None:
-                self._report(kernel, arguments, (before, timeline.queue.record(True)))
+                name, nbytes = f"{kernel} {self._label}".strip(), profiling.bytes_of(arguments)
+                profiling.report_queued(
+                    "kernels", name, self._context.name, nbytes, timeline.queue, before
+                )
         if host_is_watching:  # NumPy cannot wait for a stream, so it must never see one at work
             timeline.finish()
-
-    def _report(
-        self, kernel: str, arguments: Sequence[Any], markers: tuple[Marker, Marker]
-    ) -> None:
-        name, nbytes = f"{kernel} {self._label}".strip(), profiling.bytes_of(arguments)
-        now = time.perf_counter()
-        profiling.report(Report("kernels", name, self._context.name, nbytes, now, markers=markers))
 
 
 class Compiler:
@@ -145,5 +139,6 @@ class Compiler:
                 return self._backend.load(binary)
         with profiling.timed("compilations", name, self._context.name):
             binary = self._backend.compile(text)
+            module = self._backend.load(binary)
         cache.store(identity, binary)
-        return self._backend.load(binary)
+        return module

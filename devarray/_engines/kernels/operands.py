@@ -9,7 +9,7 @@ from devarray._core.backend import KernelLimits
 from devarray._core.dtypes import DType, Scalar
 from devarray._core.expression import Expression, Operand
 from devarray._core.layout import Shape, Strides
-from devarray._core.view import Ramp, View
+from devarray._core.view import Ramp, Strided, View
 from devarray._engines.kernels.statements import Access
 from devarray._engines.kernels.walk import GPU_LANES, Walk
 
@@ -31,7 +31,7 @@ class Form(NamedTuple):
 def forms(operands: Iterable[Operand]) -> tuple[Form, ...]:
     return tuple(
         [
-            Form(o.strides, type(o) is Ramp) if type(o) in (View, Ramp) else Form(None)
+            Form(o.strides, type(o) is Ramp) if isinstance(o, Strided) else Form(None)
             for o in operands
         ]
     )
@@ -90,11 +90,11 @@ def pointers_and_seeds(
     pointers: list[View | None] = []
     seeds: list[int] = []
     for operand, access in zip(operands, chosen, strict=False):
-        if type(operand) is View:
+        if isinstance(operand, View):
             pointers.append(operand)
             seeds += (0, 0)
             continue
         if access != "scalar":
             pointers.append(None)
-        seeds += (operand.start, 0) if type(operand) is Ramp else seed(operand)
+        seeds += (operand.start, 0) if isinstance(operand, Ramp) else seed(operand)
     return pointers, seeds

@@ -1,0 +1,63 @@
+"""Creating arrays, at the edges that the sweep against array-api-strict does not reach."""
+
+import array
+
+import numpy as np
+import pytest
+
+import devarray as xp
+from tests.support.arrays import assert_close, assert_equal
+
+
+def test_arange_counts_exactly_across_the_whole_integer_range(device):
+    for bounds, dtype in (
+        ((2**64 - 3, 2**64, 1), xp.uint64),
+        ((2**63 - 1, -(2**63), -(2**62)), xp.int64),
+        ((5, 6, 10**30), xp.int64),
+        ((255, -1, -85), xp.uint8),
+    ):
+        assert xp.arange(*bounds, dtype=dtype, device=device).tolist() == list(range(*bounds))
+    with pytest.raises(OverflowError):
+        xp.arange(300, dtype=xp.uint8, device=device)
+
+
+def test_linspace_hits_both_ends_even_when_its_span_overflows(device):
+    line = xp.linspace(-1.5e308, 1.5e308, 5, device=device)
+    assert_close(line, [-1.5e308, -0.75e308, 0, 0.75e308, 1.5e308], 1e-15)
+    assert xp.linspace(0.1, 0.7, 7, device=device).tolist()[::6] == [0.1, 0.7]
+    assert_equal(
+        xp.linspace(-3, 2, 4, dtype=xp.int32, device=device), np.linspace(-3, 2, 4, dtype="i4")
+    )
+
+
+def test_a_0d_array_fills_and_joins_on_its_own_device(device):
+    seven = xp.asarray(7, dtype=xp.int16, device=device)
+    assert_equal(xp.full((2,), seven), np.full(2, 7, "i2"), device)
+    assert_equal(xp.asarray([[seven], [seven]]), np.full((2, 1), 7, "i2"), device)
+    assert xp.asarray([seven, 0.5]).tolist() == [7, 0.5]
+
+
+def test_asarray_shares_host_memory_on_cpu_unless_told_to_copy():
+    host, buffer = np.arange(6), array.array("i", [1, 2])
+    shared, copied = xp.asarray(host[::-2], device="cpu"), xp.asarray(host, device="cpu", copy=True)
+    host[1] = 9
+    assert shared.tolist() == [5, 3, 9] and copied.tolist() == [0, 1, 2, 3, 4, 5]
+    xp.asarray(buffer, device="cpu", copy=False)[0] = 5
+    assert buffer[0] == 5
+    for needs_copy in ([1], 1, host.astype(">i8")):
+        with pytest.raises(ValueError, match="without a copy"):
+            xp.asarray(needs_copy, device="cpu", copy=False)
+
+
+def test_clip_treats_bounds_beyond_the_dtype_as_its_limits(main_device):
+    x = xp.asarray([0, 100, 255], dtype=xp.uint8, device=main_device)
+    assert xp.clip(x, -5, 1000).tolist() == [0, 100, 255]
+    wide = xp.asarray([-1, 300, 256], device=main_device)
+    assert_equal(xp.clip(x, min=wide), np.array([0, 255, 255], "u1"))
+
+
+def test_64_dimensions_work(main_device):
+    x = xp.reshape(xp.arange(6, device=main_device), (2, 3) + (1,) * 62)
+    assert xp.tile(x + x, (1,) * 63 + (2,)).shape == (2, 3, *(1,) * 61, 2)
+    assert xp.repeat(x, 2, axis=0).ndim == 64 and int(xp.sum(x)) == 15
+    assert repr(x).count("[") >= 64

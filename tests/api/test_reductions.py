@@ -1,0 +1,133 @@
+"""Reductions, scans and masks: accuracy, NaNs, and sizes on both sides of every change of plan."""
+
+import math
+
+import numpy as np
+import pytest
+
+import devarray as xp
+from devarray._engines.host import evaluate, scan, select
+from devarray._engines.kernels.operands import SPECIALIZED_FROM
+from devarray._engines.kernels.scan import GPU_LONG_LINE
+from devarray._engines.kernels.select import COMPACT_SEGMENT
+from devarray._engines.kernels.walk import CPU_ELEMENTS_PER_GROUP, SHORT_AXIS
+from tests.support.arrays import LAYOUTS, assert_close, assert_equal, laid_out, random_array
+
+THRESHOLDS = {
+    *(4, SHORT_AXIS, 32, 64, 256, 1024, 1792, 2048, 2 * scan.SEGMENT, GPU_LONG_LINE),
+    *(COMPACT_SEGMENT, CPU_ELEMENTS_PER_GROUP, SPECIALIZED_FROM, select.BLOCK),
+    *(evaluate.BLOCK_BYTES // 8, evaluate.DIRECT_BLOCK_BYTES // 8),
+}
+
+
+@pytest.mark.parametrize("threshold", sorted(THRESHOLDS))
+def test_sizes_around_each_threshold(device, threshold):
+    for size in (threshold - 1, threshold, threshold + 1):
+        a = random_array(size, "i8", size)
+        a[-1] = np.iinfo("i8").max
+        x = xp.to_device(a, device)
+        assert_equal(x + x[::-1], a + a[::-1])
+        assert_equal(xp.sum(x), a.sum())
+        assert_equal(xp.argmax(x), a.argmax())
+        assert_equal(xp.cumulative_sum(x), a.cumsum())
+        assert_equal(x[x > 0], a[a > 0])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(3, 1100, 17), (700, 2, 130), (33, 15, 600)], ids=str)
+def test_every_axis_of_every_layout(device, shape, layout):
+    a = random_array(shape, "i8")
+    x = laid_out(a, device, layout)
+    for axis in range(3):
+        others = tuple(other for other in range(3) if other != axis)
+        assert_equal(xp.sum(x, axis=axis), a.sum(axis))
+        assert_equal(xp.sum(x, axis=others), a.sum(others))
+        assert_equal(xp.argmax(x, axis=axis), a.argmax(axis))
+        assert_equal(xp.cumulative_sum(x, axis=axis), a.cumsum(axis))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((2**22,), 0),
+        ((2**21, 2), 0),
+        ((2**16, 70), 0),
+        ((2, 2**21), 1),
+        ((2**10, 3, 2**10), (0, 2)),
+    ],
+    ids=str,
+)
+def test_float32_sums_stay_accurate_along_every_axis(device, shape, axis):
+    # A constant is the worst case, as every addition then rounds the same way.
+    x = xp.full(shape, 0.1, dtype=xp.float32, device=device)
+    total = xp.sum(x, axis=axis)
+    terms = math.prod(shape) // total.size
+    assert_close(total, np.full(total.shape, terms * float(np.float32(0.1))), 1e-6)
+
+
+def test_a_float32_sum_keeps_growing_past_its_last_whole_number(device):
+    ones = xp.broadcast_to(xp.ones((), dtype=xp.float32, device=device), (2**24 + 2**20,))
+    assert float(xp.sum(ones)) == 2**24 + 2**20
+    assert float(xp.mean(ones)) == 1
+
+
+@pytest.mark.parametrize("shape", [(1_000_003,), (100_003, 40)], ids=str)
+def test_float32_running_sums_do_not_drift(device, shape):
+    x = xp.full(shape, 0.1, dtype=xp.float32, device=device)
+    exact = np.full(shape, np.float32(0.1), np.float64).cumsum(0)
+    assert_close(xp.cumulative_sum(x, axis=0), exact, 1e-5)
+
+
+def test_a_float_sum_repeats_exactly(device):
+    x = xp.to_device(random_array(1_500_001, "f4"), device)
+    assert len({float(xp.sum(x)) for _ in range(5)}) == 1
+
+
+def test_variance_survives_a_large_mean(device):
+    a = random_array(5000, "f4") + np.float32(1e4)
+    assert_close(xp.var(xp.to_device(a, device)), a.astype("f8").var(), 1e-4)
+
+
+@pytest.mark.parametrize("shape", [(9,), (200_003,), (3000, 50)], ids=str)
+def test_infinities_and_nans_reach_the_result(device, shape):
+    for position in (0, shape[0] // 2, shape[0] - 1):
+        for special in (np.inf, np.nan):
+            a = np.ones(shape, "f4")
+            a[position] = a[-1] = special
+            x = xp.to_device(a, device)
+            for name in ("sum", "max", "min", "argmax", "argmin", "cumulative_sum"):
+                assert_equal(getattr(xp, name)(x, axis=0), getattr(np, name)(a, axis=0))
+
+
+def test_extremes_equal_to_the_dtypes_limit_are_found(device):
+    for value, dtype in ((-np.inf, "f4"), (-(2**63), "i8")):
+        x = xp.full((70_000, 2), value, dtype=np.dtype(dtype), device=device)
+        assert xp.argmax(x).item() == 0 and xp.argmax(x, axis=0).tolist() == [0, 0]
+        assert xp.max(x).item() == value
+
+
+def test_narrow_integers_widen_before_they_are_added(device):
+    for value, dtype in ((-77, xp.int8), (250, xp.uint8)):
+        x = xp.full(140_003, value, dtype=dtype, device=device)
+        assert int(xp.sum(x)) == value * x.size
+        assert xp.cumulative_sum(x, include_initial=True).tolist() == list(
+            range(0, value * (x.size + 1), value)
+        )
+
+
+def test_bools_and_complex_numbers_have_extremes_as_in_numpy(main_device):
+    for dtype in (bool, "c8"):
+        a = np.round(random_array((40, 30), dtype)).astype(dtype)
+        for name in ("max", "min", "argmax", "argmin"):
+            assert_equal(
+                getattr(xp, name)(xp.to_device(a, main_device), axis=1),
+                getattr(np, name)(a, axis=1),
+            )
+
+
+@pytest.mark.parametrize("density", [0, 0.001, 1])
+def test_masks_that_keep_nothing_little_or_everything(device, density):
+    flags = np.random.default_rng(0).random((300, 1001)) < density
+    for ours, theirs in zip(xp.nonzero(xp.to_device(flags, device)), flags.nonzero(), strict=True):
+        assert_equal(ours, theirs)
+    assert_equal(xp.count_nonzero(xp.to_device(flags, device), axis=0), flags.sum(0))
