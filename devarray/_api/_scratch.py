@@ -1,16 +1,14 @@
 """The `workspace=` keyword: checking the user's buffer, and staging inputs in scratch memory."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
 
 from devarray._api._compute import assign
 from devarray._array import DeviceArray
-from devarray._core.dtypes import uint8
+from devarray._array.buffer import Buffer
+from devarray._array.deferred import evaluate_deferred
 from devarray._core.scratch import Scratch, scratch_bytes
 from devarray._core.view import View
 from devarray._runtime.device import Device
-
-Buffer: TypeAlias = Any
 
 
 def open_scratch(
@@ -22,23 +20,20 @@ def open_scratch(
         return Scratch(device._context)
     size = needed()
     remedy = f"pass a buffer of {size} bytes or more from memory.allocate(), on {device}"
-    from devarray._array import buffer
-
-    if not isinstance(workspace, buffer.Buffer):
+    if not isinstance(workspace, Buffer):
         raise TypeError(f"{function}: workspace is a {type(workspace).__name__}; {remedy}")
-    try:
-        memory = workspace.view(uint8, (workspace.nbytes,))
-        memory._view.storage.live_block()
-    except ValueError:
-        raise ValueError(f"{function}: the workspace has been freed; {remedy}") from None
-    if memory._device is not device:
-        problem = f"is on {memory._device}"
-    elif memory.size < size:
-        problem = f"has only {memory.size} bytes"
-    elif any(memory._view.may_overlap(x._view) for x in inputs):
+    memory = workspace._view
+    if memory.storage.block is None:
+        problem = "has been freed"
+    elif workspace.device is not device:
+        problem = f"is on {workspace.device}"
+    elif workspace.nbytes < size:
+        problem = f"has only {workspace.nbytes} bytes"
+    elif any(memory.may_overlap(x._view) for x in inputs):
         problem = "holds an input, which it would overwrite"
     else:
-        return Scratch(device._context, memory._view)
+        evaluate_deferred()  # what is yet to be computed may read the buffer as it is now
+        return Scratch(device._context, memory)
     raise ValueError(f"{function}: the workspace {problem}; {remedy}")
 
 

@@ -14,8 +14,9 @@ from devarray._api._checks import (
 from devarray._api._compute import assign, new_view, reduce
 from devarray._api._host_data import require_castable
 from devarray._api._operands import as_array, as_scalar
-from devarray._api._scratch import Buffer, open_scratch
+from devarray._api._scratch import open_scratch
 from devarray._array import DeviceArray, wrap
+from devarray._array.buffer import Buffer
 from devarray._core import dtypes
 from devarray._core.dtypes import DType
 from devarray._core.engine import Accumulation
@@ -145,7 +146,7 @@ def cumulative_sum(
     include_initial: bool = False,
     workspace: Buffer | None = None,
 ) -> DeviceArray:
-    """Return running sums along `axis`, which only a 1-D array may omit. Dtypes widen as in `sum`."""
+    """Return running sums along `axis`, which only a 1-D array may omit. They widen as in `sum`."""
     return _cumulative("cumulative_sum", "sum", x, axis, dtype, include_initial, workspace)
 
 

@@ -6,6 +6,7 @@ import pytest
 import devarray as xp
 from devarray._engines.host.sorting import blocks, counting, grouping, packing, search, unique
 from devarray._engines.host.sorting.blocks import BLOCK
+from devarray._engines.host.sorting.values import COUNTING_FROM_BYTES
 from tests.support.arrays import DTYPES, assert_equal, laid_out, random_array
 from tests.support.ordering import (
     assert_same_bits,
@@ -83,17 +84,11 @@ def test_one_key_out_of_order_is_noticed(place, descending):
 @both_directions
 @pytest.mark.parametrize(
     "distinct",
-    sorted(
-        {
-            limit + more
-            for limit in (
-                counting.MAX_COMPARED_VALUES,
-                grouping.MAX_COMPARED_GROUPS,
-                grouping.MAX_GROUPS,
-            )
-            for more in (0, 1)
-        }
-    ),
+    [
+        limit + more
+        for limit in (grouping.MAX_COMPARED_GROUPS, grouping.MAX_GROUPS)
+        for more in (0, 1)
+    ],
 )
 @pytest.mark.parametrize("rare_share", [0, 0.0001, 0.1])
 def test_few_common_values_among_rare_ones(distinct, rare_share, descending):
@@ -103,9 +98,26 @@ def test_few_common_values_among_rare_ones(distinct, rare_share, descending):
     check_sorts(on_cpu(keys), keys, descending=descending)
 
 
+@both_directions
+@pytest.mark.parametrize(
+    ("short_by", "distinct", "rare_share"),
+    [
+        (1, 30, 0.01),
+        (0, 30, 0.01),
+        (0, counting.MAX_COMPARED_VALUES, 1e-5),
+        (0, counting.MAX_COMPARED_VALUES + 1, 0),
+    ],
+)
+def test_repetitive_keys_long_enough_to_count(short_by, distinct, rare_share, descending):
+    size = COUNTING_FROM_BYTES // 8 - short_by
+    keys = sprinkled(repeating(size, np.float64, distinct), rare_share)
+    expected = keys[reference_order(keys, descending=descending)]
+    assert_same_bits(xp.sort(on_cpu(keys), descending=descending), expected)
+
+
 @pytest.mark.parametrize("runs", [counting.MAX_RUNS_IN_BLOCK, counting.MAX_RUNS_IN_BLOCK + 1])
 def test_a_block_with_as_many_values_as_counting_allows(runs):
-    keys = np.zeros(LONG, np.int32)
+    keys = np.zeros(COUNTING_FROM_BYTES // 8, np.int64)
     keys[BLOCK : BLOCK + runs] = -np.arange(runs)
     assert_equal(xp.sort(laid_out(keys, "cpu", "reversed")), np.sort(keys))
 
@@ -174,3 +186,10 @@ def test_needles_in_several_blocks(size):
     needles = np.random.default_rng(0).integers(-9, 2 * size + 9, BLOCK + 1)
     points = xp.searchsorted(on_cpu(2 * np.arange(size)), on_cpu(needles))
     assert_equal(points, np.clip((needles + 1) // 2, 0, size))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.int64])
+def test_positions_as_wide_as_those_of_billions_of_keys(dtype, monkeypatch):
+    monkeypatch.setattr(packing, "_position_bits", lambda length: 36)
+    keys = sprinkled(random_array(BLOCK + 1, dtype))
+    check_sorts(on_cpu(keys), keys)

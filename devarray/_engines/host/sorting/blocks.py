@@ -21,8 +21,6 @@ BLOCK = 1 << 17
 
 INDEX = np.dtype(np.int64)
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-_SPLIT_SAMPLE_SIZE = 256
-_COMMON_IN_SAMPLE = 12
 
 # glibc returns freed heap to the system beyond twice the largest allocation yet freed. Until that
 # is several blocks' worth, each block's temporaries fault their pages in anew, at twice the cost.
@@ -75,29 +73,3 @@ def run_bounds(ordered: Array) -> Array:
     changes = np.ones(ordered.size + 1, np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
     return changes.nonzero()[0]
-
-
-def _splits_quickly(array: Array, rank: int) -> bool:
-    """Tell whether no value is common near `rank`. If one is, NumPy's `partition` crawls."""
-    drawn = np.sort(sample(array, _SPLIT_SAMPLE_SIZE))
-    centre, reach = drawn.size * rank // array.size, drawn.size // 8
-    near = drawn[centre - reach : centre + reach]
-    return not (near[_COMMON_IN_SAMPLE:] == near[:-_COMMON_IN_SAMPLE]).any()
-
-
-def parallel_sort(integers: Array) -> None:
-    """Sort in place: split by rank until each thread has a part, then sort the parts."""
-
-    def split(part: tuple[Array, int]) -> list[tuple[Array, int]]:
-        array, threads = part
-        left = threads // 2
-        middle = array.size * left // threads
-        if threads == 1 or not _splits_quickly(array, middle):
-            return [(array, 1)]
-        array.partition(middle)
-        return [(array[:middle], left), (array[middle:], threads - left)]
-
-    parts = [(integers, min(thread_count(), len(blocks(0, integers.size))))]
-    while any(threads > 1 for _, threads in parts):
-        parts = [half for halves in run_parallel(split, parts) for half in halves]
-    run_parallel(lambda part: part[0].sort(), parts)

@@ -29,7 +29,8 @@ Counted = tuple[Array, Array]
 """Values, which may repeat, and how many keys each stands for."""
 
 
-def _count_narrow(keys: Array) -> Counted:
+def count_narrow(keys: Array) -> Counted:
+    """Count 8-bit or 16-bit keys."""
     codebook = FullCodebook(keys.dtype)
 
     def count(share: list[slice]) -> Array:
@@ -56,18 +57,20 @@ def _count_block(patterns: Array, spare: Array, expected: Array, block: slice) -
     return spare[bounds[:-1]], bounds[1:] - bounds[:-1]
 
 
-def count_values(keys: Array, spare: Array) -> Counted | None:
+def repeated_patterns(keys: Array) -> Array | None:
+    """Return the bit patterns in a sample of `keys`, if they seem to be most of them."""
+    drawn = np.sort(sample(bits(keys), _SAMPLE_SIZE))
+    bounds = run_bounds(drawn)
+    singles = np.count_nonzero(bounds[1:] - bounds[:-1] == 1)
+    return drawn[bounds[:-1]] if singles <= _MAX_SINGLES_IN_SAMPLE else None
+
+
+def count_wide(keys: Array, expected: Array, spare: Array) -> Counted | None:
     """Count the bit patterns of `keys`, unless there are too many.
 
     `spare` is like `keys` and is overwritten. If it is `keys`, they are only permuted.
     """
-    if keys.itemsize < 4:
-        return _count_narrow(keys)
-    drawn = np.sort(sample(bits(keys), _SAMPLE_SIZE))
-    bounds = run_bounds(drawn)
-    if np.count_nonzero(bounds[1:] - bounds[:-1] == 1) > _MAX_SINGLES_IN_SAMPLE:
-        return None
-    count_block = partial(_count_block, bits(keys), bits(spare), drawn[bounds[:-1]])
+    count_block = partial(_count_block, bits(keys), bits(spare), expected)
     found: list[Counted] = []
     too_many = False
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from devarray._engines.host.sorting.blocks import BLOCK, Array, map_blocks, parallel_sort, sample
+from devarray._engines.host.sorting.blocks import BLOCK, Array, map_blocks, sample
 from devarray._engines.host.sorting.ordinals import in_order, stable_order, word, word_count
+from devarray._engines.host.sorting.parallel import sort_in_place
 from devarray._engines.host.threads import run_parallel
 
 _SAMPLE_SIZE = 512
@@ -100,7 +101,7 @@ def _sort_packed(
     packed: Array, packing: _Packing, keys: Array, descending: bool, index: int
 ) -> None:
     """Turn positions packed under the word `index` of their keys into the sorting order."""
-    parallel_sort(packed)
+    sort_in_place(packed)
     probes = np.append(np.arange(0, packed.size, BLOCK), packed.size - 1)
     cuts = _runs_at(packed, packing, probes)
     exact = packing.shift == 0 and index == word_count(keys.dtype) - 1

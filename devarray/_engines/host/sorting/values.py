@@ -12,12 +12,15 @@ import numpy as np
 from devarray._engines.host.sorting.blocks import (
     BLOCK,
     Array,
-    copy,
     end_to_end,
     map_blocks,
-    parallel_sort,
 )
-from devarray._engines.host.sorting.counting import count_values, write_sorted
+from devarray._engines.host.sorting.counting import (
+    count_narrow,
+    count_wide,
+    repeated_patterns,
+    write_sorted,
+)
 from devarray._engines.host.sorting.ordinals import (
     bits,
     has_nan,
@@ -25,6 +28,10 @@ from devarray._engines.host.sorting.ordinals import (
     ordinals_to_keys,
     sign_bit,
 )
+from devarray._engines.host.sorting.parallel import sort_into
+
+COUNTING_FROM_BYTES = 6 << 20
+"""Repetitive keys smaller than this sort in about the time that it takes to start counting."""
 
 _Select = Callable[[Array], Array]
 
@@ -65,10 +72,12 @@ def _reverse(array: Array) -> None:
     map_blocks(swap, array.size // 2)
 
 
-def _sort_floats(values: Array) -> tuple[int, list[_Select]]:
-    """Sort ascending in place. Return how many are not NaN, and the ties yet to be restored."""
+def _arrange_floats(values: Array) -> tuple[int, list[_Select]]:
+    """Make floats that are sorted as integers ascend.
+
+    Return how many are not NaN, and the ties yet to be restored.
+    """
     integers = bits(values)
-    parallel_sort(integers)
     # As integers they run from -0 to -inf, the negative NaNs, +0 to +inf, and the other NaNs.
     last_negative, last_positive = bits(np.array([-np.inf, np.inf], values.dtype))
     negatives = bisect_right(integers, last_negative)
@@ -100,16 +109,23 @@ def _restore_ties(values: Array, keys: Array, select: _Select, descending: bool)
 
 def sort_long_row(values: Array, keys: Array, descending: bool) -> None:
     """Sort the 1-D `keys` into `values`, using every thread. Only floats must not be in place."""
-    if counted := count_values(keys, spare=values):
+    if keys.itemsize < 4:
+        write_sorted(values, count_narrow(keys), descending)
+        return
+    repeated = repeated_patterns(keys)
+    brief = repeated is not None and keys.nbytes < COUNTING_FROM_BYTES
+    if repeated is not None and not brief and (counted := count_wide(keys, repeated, values)):
         write_sorted(values, counted, descending)
         lost = _unstable_ties(counted[0])
     else:
-        copy(values, keys)
-        if keys.dtype.kind == "f":
-            numbers, lost = _sort_floats(values)
+        floats = keys.dtype.kind == "f"
+        out, source = (bits(values), bits(keys)) if floats else (values, keys)
+        if brief:
+            out[...] = source
+            out.sort()
         else:
-            parallel_sort(values)
-            numbers, lost = values.size, []
+            sort_into(out, source)
+        numbers, lost = _arrange_floats(values) if floats else (values.size, [])
         if descending:
             _reverse(values[:numbers])
     for select in lost:  # NaNs first, as the search for the zeros relies on them
