@@ -20,9 +20,8 @@ def random(size: int, dtype: Any) -> Array:
     dtype = np.dtype(dtype)
     if dtype.kind in "fc":
         part = np.finfo(dtype).dtype
-        return (
-            _generator().standard_normal(size * dtype.itemsize // part.itemsize, part).view(dtype)
-        )
+        parts: Array = _generator().standard_normal(size * dtype.itemsize // part.itemsize, part)
+        return parts.view(np.dtype(dtype.str))
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return _generator().integers(low, high, size, dtype, endpoint=True)
 

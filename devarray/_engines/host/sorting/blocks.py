@@ -56,7 +56,7 @@ def copy(out: Array, source: Array) -> None:
 
 
 def gather(out: Array, source: Array, positions: Array) -> None:
-    """Write `source[positions]` to `out`, which may be `positions` itself."""
+    """Write `source[positions]` to `out`, which may be the memory of `positions`."""
     # Only the default mode, which checks every index first, writes through a second buffer.
     map_blocks(lambda block: source.take(positions[block], out=out[block], mode="wrap"), out.size)
 

@@ -128,7 +128,8 @@ def _try_presorted(
 def _sort_complex_row(
     values: Array, keys: Array, descending: bool, scratch: Allocate, in_place: bool
 ) -> None:
-    order = scratch(keys.size, INDEX)
+    fits_in_result = not in_place and keys.itemsize == INDEX.itemsize
+    order = values.view(INDEX) if fits_in_result else scratch(keys.size, INDEX)
     order_long_row(order, keys, descending)
     if not in_place:
         gather(values, keys, order)
