@@ -65,6 +65,12 @@ def open_device(name):
     return xp.Device(name)
 
 
+@cache
+def simulated_peer():
+    """Return another GPU of the same simulated machine as `SIMULATED_CUDA`."""
+    return new_simulated_gpu(0)
+
+
 def new_simulated_gpu(number):
     if not shutil.which("g++"):
         missing("simulating CUDA needs g++")

@@ -2,8 +2,14 @@
 
 from typing import Any
 
-# Results must not depend on what a compiler fuses. Kernels that want fma() call it.
-_OPTIONS = ("--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")
+_OPTIONS = (
+    "--std=c++17",
+    "--disable-warnings",
+    "--fmad=false",  # results must not depend on what is fused; kernels that want fma() call it
+    "--ftz=false",
+    "--prec-div=true",
+    "--prec-sqrt=true",
+)
 
 
 def supported_architectures(nvrtc: Any) -> tuple[int, ...]:

@@ -10,7 +10,6 @@ extern "C" void __syncthreads();
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __grid_constant__
 #define __shared__ static  // one group runs at a time
 #define __launch_bounds__(threads)
 

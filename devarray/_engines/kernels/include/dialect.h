@@ -45,7 +45,11 @@ typedef unsigned long long u64;
 #define LOCAL
 #define SHARED __shared__
 #define CONSTANT static __device__ const
-#define BY_VALUE const __grid_constant__
+#if __CUDA_ARCH__ >= 700
+#define BY_VALUE const __grid_constant__  // taking its address does not copy it for each thread
+#else
+#define BY_VALUE const
+#endif
 
 #define LOCAL_ID ((int)threadIdx.x)
 #define GROUP_ID ((i64)blockIdx.x)

@@ -1,0 +1,98 @@
+"""List the devices present, or test them against NumPy."""
+
+import argparse
+import json
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import devarray as xp
+from devarray import _selftest
+from devarray._runtime.device import ACCELERATORS, why_absent
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m devarray", description=__doc__)
+    parser.add_argument("command", nargs="?", choices=["check"], help="run the self-test")
+    parser.add_argument("device", nargs="?", help="the device to check; default: every one")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+    options = parser.parse_intermixed_args(arguments)
+    try:
+        devices = xp.devices() if options.device is None else (xp.Device(options.device),)
+    except ValueError as error:
+        parser.exit(2, f"{parser.prog}: {error}\n")
+    if options.command == "check":
+        return _check(devices, options.json)
+    _list(devices, options.json)
+    return 0
+
+
+def _list(devices: Sequence[xp.Device], as_json: bool) -> None:
+    present = [_describe(device) for device in devices]
+    absent = {family: why for family in reversed(ACCELERATORS) if (why := why_absent(family))}
+    if as_json:
+        print(
+            json.dumps({"version": xp.__version__, "devices": present, "absent": absent}, indent=2)
+        )
+        return
+    print(f"devarray {xp.__version__}")
+    for entry in present:
+        if "error" in entry:
+            print(f"{entry['name']:<10}cannot be opened: {entry['error']}")
+            continue
+        print(f"{entry['name']:<10}{entry['description']}")
+        print(
+            f"{'':<10}{entry['memory_bytes'] / 2**30:.1f} GiB; "
+            f"{'float64' if entry['float64'] else 'no float64'}; "
+            f"memory kinds {', '.join(entry['memory_kinds'])} (default {entry['default_kind']})"
+        )
+    for family, why in absent.items():
+        print(f"{family:<10}absent: {why}")
+
+
+def _describe(device: xp.Device) -> dict[str, Any]:
+    try:
+        info = device._context.info
+    except Exception as error:  # one broken driver must not hide the other devices
+        return {"name": str(device), "error": str(error)}
+    return {
+        "name": str(device),
+        "description": info.description,
+        "memory_bytes": info.total_memory,
+        "memory_kinds": info.memory_kinds,
+        "default_kind": info.default_kind,
+        "float64": info.has_float64,
+    }
+
+
+def _check(devices: Sequence[xp.Device], as_json: bool) -> int:
+    reports = [_check_one(device, verbose=not as_json) for device in devices]
+    if as_json:
+        print(json.dumps({"version": xp.__version__, "devices": reports}, indent=2))
+    return int(any(report["failed"] for report in reports))
+
+
+def _check_one(device: xp.Device, verbose: bool) -> dict[str, Any]:
+    report = _describe(device)
+    passed: list[str] = []
+    failed: dict[str, str] = {}
+    if verbose:
+        print(f"{device}: {report.get('description', '')}", flush=True)
+    outcomes = [("opening", RuntimeError(report["error"]))] if "error" in report else None
+    for name, error in outcomes or _selftest.run(device):
+        if error is None:
+            passed.append(name)
+        else:
+            failed[name] = f"{type(error).__name__}: {str(error).strip()}"
+        if verbose:
+            print(f"  {'FAILED' if error else 'ok':<8}{name}", flush=True)
+            if error:
+                print(textwrap.indent(failed[name], " " * 10))
+    if verbose:
+        print(f"{device}: {len(passed)} passed, {len(failed)} failed")
+    return report | {"passed": passed, "failed": failed}
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,147 @@
+"""A short test of one device against NumPy, which reaches every family of kernels."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import devarray as xp
+from devarray._core import dtypes
+from devarray._core.dtypes import DType, HostArray
+
+_SIDE = 240  # every input is a square of this side
+
+
+class Check(NamedTuple):
+    """A computation that reads the same in NumPy and in devarray.
+
+    Attributes:
+        compute: Takes a namespace and two matrices, and returns an array or a tuple of them.
+        usual: The dtypes that `python -m devarray check` tries, as NumPy's characters.
+        kinds: All the kinds of dtype that it takes.
+        exact: Whether float results must have NumPy's bits, and not only be close.
+    """
+
+    name: str
+    compute: Callable[[Any, Any, Any], Any]
+    usual: str
+    kinds: str = dtypes.ANY
+    exact: bool = False
+
+
+def _flat(n: Any, x: Any) -> Any:
+    return n.reshape(x, (-1,))
+
+
+def _rounded(n: Any, x: Any) -> Any:
+    """Return few distinct values. Among floats they include both zeros."""
+    return _flat(n, n.round(x) if x.dtype.kind in dtypes.FLOATING else n.astype(x % 7, x.dtype))
+
+
+def _scattered(n: Any, x: Any, y: Any) -> Any:
+    target = n.asarray(x, copy=True)
+    target[n.arange(0, _SIDE, 3, device=x.device), :] = y[::3, :]
+    return target
+
+
+def _dominant(n: Any, x: Any) -> Any:
+    """Return a well-conditioned, positive definite matrix."""
+    return x @ n.conj(x).mT + _SIDE * n.eye(_SIDE, dtype=x.dtype, device=x.device)
+
+
+def _on_a_stream(n: Any, x: Any, y: Any) -> Any:
+    if n is np:
+        return x + y + x
+    with xp.Stream(x.device):
+        total = x + y
+    return total + x
+
+
+def _through_pinned_memory(n: Any, x: Any, y: Any) -> Any:
+    if n is np:
+        return x
+    buffer = xp.ExchangeBuffer(x.shape, dtype=x.dtype, device=x.device)
+    xp.copyto(buffer.host, x).wait()
+    buffer.upload()
+    return buffer.array
+
+
+CHECKS = (
+    Check("strided copy", lambda n, x, y: _flat(n, x.mT[::-1, 1::2]), "bD", exact=True),
+    Check("pinned transfers", _through_pinned_memory, "f", exact=True),
+    Check("streams", _on_a_stream, "f", exact=True),
+    Check("arithmetic", lambda n, x, y: x * y + x[:, :1], "bqfdF"),
+    Check("division", lambda n, x, y: (x // (y | 1), x % (y | 1)), "iq", dtypes.INTEGER),
+    Check("rounding", lambda n, x, y: (x / y, n.sqrt(n.abs(x))), "fd", "f", exact=True),
+    Check(
+        "subnormals", lambda n, x, y: x * float(n.finfo(x.dtype).smallest_normal), "d", "f", True
+    ),
+    Check("exp and sin", lambda n, x, y: (n.exp(x), n.sin(x)), "fdF", dtypes.FLOATING),
+    Check("sum", lambda n, x, y: (n.sum(x), n.sum(x, axis=0)), "qfd"),
+    Check("extremes", lambda n, x, y: (n.max(x, axis=1), n.argmin(x)), "f", dtypes.ORDERED, True),
+    Check("cumulative_sum", lambda n, x, y: n.cumulative_sum(_flat(n, x)), "qf"),
+    Check("masks", lambda n, x, y: (x[n.astype(y, n.bool)], *n.nonzero(x)), "?f", exact=True),
+    Check("take", lambda n, x, y: x[n.arange(0, _SIDE, 3, device=x.device), :], "f", exact=True),
+    Check("scatter", _scattered, "f", exact=True),
+    Check("sort", lambda n, x, y: n.sort(_rounded(n, x), stable=True), "fF", "iufc", True),
+    Check("argsort", lambda n, x, y: n.argsort(_flat(n, x), stable=True), "Bqf"),
+    Check("short rows", lambda n, x, y: n.sort(x, stable=True), "f", exact=True),
+    Check("long rows", lambda n, x, y: n.argsort(n.reshape(x, (3, -1)), stable=True), "f"),
+    Check("few distinct", lambda n, x, y: tuple(n.unique_all(_rounded(n, x))), "qf", "iufc"),
+    Check("all distinct", lambda n, x, y: tuple(n.unique_all(x)), "q"),
+    Check("searchsorted", lambda n, x, y: n.searchsorted(n.sort(x[0, :]), y), "f"),
+    Check("matmul", lambda n, x, y: (x @ y.mT, n.reshape(x, (2, -1, _SIDE)) @ y), "ifd"),
+    Check("fft", lambda n, x, y: (n.fft.fft(x), n.fft.ifft(x[:37, :], axis=0)), "FD", "c"),
+    Check("real fft", lambda n, x, y: n.fft.irfft(n.fft.rfft(x)), "f", "f"),
+    Check("solve", lambda n, x, y: n.linalg.solve(_dominant(n, x), y), "f", dtypes.FLOATING),
+    Check("cholesky", lambda n, x, y: n.linalg.cholesky(_dominant(n, x)), "f", dtypes.FLOATING),
+    Check("eigvalsh", lambda n, x, y: n.linalg.eigvalsh(_dominant(n, x)), "f", dtypes.FLOATING),
+    Check("svdvals", lambda n, x, y: n.linalg.svdvals(x), "f", dtypes.FLOATING),
+)
+
+
+def verify(check: Check, dtype: DType, device: xp.Device) -> None:
+    """Raise `AssertionError` if the device's results differ from NumPy's."""
+    inputs = [_random(dtype, seed) for seed in range(2)]
+    with np.errstate(all="ignore"):
+        expected = _as_tuple(check.compute(np, *inputs))
+    results = _as_tuple(check.compute(xp, *(xp.to_device(host, device) for host in inputs)))
+    for result, wanted in zip(map(xp.to_host, results), map(np.asarray, expected), strict=True):
+        if (result.shape, result.dtype) != (wanted.shape, wanted.dtype):
+            raise AssertionError(
+                f"{result.dtype} {result.shape} instead of {wanted.dtype} {wanted.shape}"
+            )
+        if wanted.dtype.kind in dtypes.FLOATING and not check.exact:
+            tolerance = 1000 * np.finfo(wanted.dtype).eps * np.abs(wanted).max()
+            np.testing.assert_allclose(result, wanted, rtol=0, atol=tolerance)
+        elif result.tobytes() != wanted.tobytes():
+            np.testing.assert_array_equal(result, wanted)
+            raise AssertionError("equal values have different bits")
+
+
+def run(device: xp.Device) -> Iterator[tuple[str, Exception | None]]:
+    """Yield the name of each check as it finishes, and what went wrong, if anything."""
+    offered = xp.__array_namespace_info__().dtypes(device=device).values()
+    for check in CHECKS:
+        for dtype in (dtypes.as_dtype("check", code) for code in check.usual):
+            if dtype in offered:
+                try:
+                    verify(check, dtype, device)
+                except Exception as error:  # a driver may raise anything, and the rest still count
+                    yield f"{check.name}, {dtype}", error
+                else:
+                    yield f"{check.name}, {dtype}", None
+
+
+def _random(dtype: DType, seed: int) -> HostArray:
+    generator, shape = np.random.default_rng(seed), (_SIDE, _SIDE)
+    if dtype.kind == "b":
+        return generator.random(shape) < 0.5
+    if dtype.kind in dtypes.INTEGER:
+        return generator.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
+    real, imaginary = generator.standard_normal((2, *shape))
+    return np.asarray(real + 1j * imaginary if dtype.kind == "c" else real, dtype)
+
+
+def _as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if isinstance(results, tuple) else (results,)

@@ -1,0 +1,180 @@
+"""Every kernel family and dtype, through the real NVRTC, which needs neither a driver nor a GPU.
+
+The self-test's computations run on a simulated GPU, and whatever they compile there is compiled
+again for real. Nothing that NVRTC produces is executed.
+"""
+
+import re
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import devarray as xp
+from devarray import _selftest
+from devarray._backends.cuda import nvrtc
+from devarray._backends.cuda.backend import CudaBackend
+from devarray._core.expression import cast, lower, term
+from devarray._core.operations import OPERATIONS
+from devarray._engines.kernels import compiler, source
+from tests.support.arrays import DTYPES
+from tests.support.configurations import missing, new_simulated_gpu
+
+TARGETS = ("sm_75", "sm_90")
+KERNELS = Path(source.__file__).parent
+
+
+@cache
+def real_nvrtc():
+    try:
+        import cupy
+
+        cupy.cuda.nvrtc.getVersion()
+    except (ImportError, RuntimeError) as error:
+        missing(f"compiling CUDA needs cupy-cuda13x and nvidia-cuda-nvrtc: {error}")
+    return cupy.cuda.nvrtc
+
+
+class KeepingPtx:
+    """NVRTC, which also keeps the PTX of what it compiles, and may skip optimisation."""
+
+    def __init__(self, optimize):
+        self._extra = [] if optimize or real_nvrtc().getVersion() < (12, 9) else ["-Ofc=max"]
+
+    def __getattr__(self, name):
+        return getattr(real_nvrtc(), name)
+
+    def compileProgram(self, program, options):
+        real_nvrtc().compileProgram(program, [*options, *self._extra])
+        self.ptx = real_nvrtc().getPTX(program).decode()
+
+
+def compile_to_ptx(text, target, optimize):
+    """Compile all the way to machine code, which also checks shared memory and parameter sizes."""
+    keeper = KeepingPtx(optimize)
+    assert nvrtc.compile_source(keeper, text, target).startswith(b"\x7fELF")
+    return keeper.ptx
+
+
+def parameter_sizes(ptx, kernel):
+    (declarations,) = re.findall(rf"\.entry {kernel}\(([^)]*)\)", ptx)
+    parameters = re.findall(r"\.param .*?\.[bu](\d+) .*?(?:\[(\d+)\])?,?$", declarations, re.M)
+    return [int(bits) // 8 * int(count or 1) for bits, count in parameters]
+
+
+class Recording:
+    """The programs that a simulated GPU of its own has built, and the arguments packed for them."""
+
+    def __init__(self):
+        self.device = new_simulated_gpu(2)
+        self.paths = {}  # by a program's text
+        self.packed = {}  # by a program's text: the size of each argument, by kernel
+        self._texts = {}  # by module
+
+    @contextmanager
+    def new_programs(self):
+        """Give a list that receives the text of each program first built within the block."""
+        built = []
+        assemble, load, launcher = compiler.assemble, CudaBackend.load, CudaBackend.launcher
+
+        def record_source(path, *arguments):
+            assembled = assemble(path, *arguments)
+            built.append(assembled.text)
+            self.paths[assembled.text] = path
+            return assembled
+
+        def record_module(backend, binary):
+            self._texts[module := load(backend, binary)] = built[-1]
+            return module
+
+        def record_arguments(backend, module, name, pointers, scalar_bytes):
+            self.packed.setdefault(self._texts[module], {})[name] = [8] * pointers + [scalar_bytes]
+            return launcher(backend, module, name, pointers, scalar_bytes)
+
+        with (
+            mock.patch.object(compiler, "assemble", record_source),
+            mock.patch.multiple(CudaBackend, load=record_module, launcher=record_arguments),
+        ):
+            yield built
+
+    def compile(self, texts, optimize):
+        for text in texts:
+            for target in TARGETS:
+                ptx = compile_to_ptx(text, target, optimize)
+                for kernel, sizes in self.packed[text].items():
+                    assert parameter_sizes(ptx, kernel) == sizes, (self.paths[text], kernel)
+
+
+@pytest.fixture(scope="module")
+def recording():
+    real_nvrtc()
+    return Recording()
+
+
+def run_every_primitive(device, dtype):
+    for check in _selftest.CHECKS:
+        if dtype.kind in check.kinds:
+            _selftest.verify(check, dtype, device)
+    if dtype.kind in "fc":  # our kernels stand in for the libraries at sizes that those cannot take
+        with mock.patch("devarray._engines.kernels.vendor.MAX_LIBRARY_SIZE", 0):
+            for check in _selftest.CHECKS:
+                if check.name in ("matmul", "fft") and dtype.kind in check.kinds:
+                    _selftest.verify(check, dtype, device)
+
+
+def run_every_operation(device, dtype):
+    """Evaluate every row of the table, and every cast, in as few kernels as will hold them."""
+    x, condition = (xp.ones(4, dtype=d, device=device)._view for d in (dtype, xp.bool))
+    values = [cast(x, other) for other in DTYPES if other != dtype]
+    for name, row in OPERATIONS.items():
+        if row.c_expression(dtype) is not None:
+            arity = 2 if re.search(r"\bb\b", row.c_expression(dtype)) else 1
+            values.append(term(name, *((condition, x, x) if name == "where" else (x,) * arity)))
+    for start in range(0, len(values), 40):
+        expression, operands = lower(some := values[start : start + 40])
+        outputs = [device._context.empty(x.shape, value.dtype) for value in some]
+        device._engine.map(expression, outputs, operands)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_kernel_compiles_and_takes_the_arguments_that_we_pack(recording, dtype):
+    with recording.new_programs() as texts:
+        run_every_primitive(recording.device, dtype)
+        run_every_operation(recording.device, dtype)
+    assert texts
+    recording.compile(texts, optimize=False)
+
+
+def test_every_kernel_file_is_reached_and_compiles_with_optimisation(recording):
+    with recording.new_programs():
+        for dtype in (np.dtype("f4"), np.dtype("c8")):
+            run_every_primitive(recording.device, dtype)
+    one_of_each = {path: text for text, path in recording.paths.items()}
+    files = {path.relative_to(KERNELS).as_posix() for path in KERNELS.rglob("*.c")}
+    assert set(one_of_each) == {path for path in files if "cpu" not in path}
+    recording.compile(one_of_each.values(), optimize=True)
+
+
+def test_subnormals_are_kept_and_nothing_is_fused_or_approximated():
+    text = """extern "C" __global__ void k(float* x) { x[0] = sqrt(x[1] * x[2] + x[3]) / x[4]; }"""
+    ptx = compile_to_ptx(text, "sm_75", optimize=True)
+    instructions = set(re.findall(r"\b(?:add|div|fma|mul|sqrt)\.[\w.]*f32", ptx))
+    assert instructions == {"add.rn.f32", "div.rn.f32", "mul.rn.f32", "sqrt.rn.f32"}
+
+
+def test_a_gpu_newer_than_nvrtc_gets_ptx_and_an_older_one_an_explanation():
+    newest = max(real_nvrtc().getSupportedArchs())
+    target = nvrtc.choose_target(real_nvrtc(), newest + 10)
+    ptx = nvrtc.compile_source(real_nvrtc(), 'extern "C" __global__ void k() {}', target)
+    assert f".target sm_{newest}".encode() in ptx
+    assert nvrtc.choose_target(real_nvrtc(), 90) == "sm_90"
+    with pytest.raises(RuntimeError, match=r"capability 3\.0.*cuda12"):
+        nvrtc.choose_target(real_nvrtc(), 30)
+
+
+def test_a_compile_error_comes_with_the_log():
+    with pytest.raises(RuntimeError, match='"nonsense" is undefined'):
+        nvrtc.compile_source(real_nvrtc(), "__global__ void k() { nonsense(); }", "sm_75")
