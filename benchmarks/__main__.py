@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+from pathlib import Path
 from types import ModuleType
 
 import benchmarks
@@ -34,6 +35,7 @@ def main() -> None:
     add("--size", type=positive_count, help="elements in each input; each section has a default")
     add("--rounds", type=positive_count, default=5, help="timings of each call; the best counts")
     add("--only", default="", metavar="TEXT", help="run the workloads with this in their names")
+    add("--chart", type=Path, metavar="PNG", help="where the growth section draws its chart")
     arguments = parser.parse_args()
     for name in arguments.sections:
         if name not in sections:
@@ -43,7 +45,7 @@ def main() -> None:
     except (ValueError, RuntimeError, ImportError) as error:
         parser.error(str(error))
 
-    options = Options(devices, arguments.size, arguments.rounds, arguments.only)
+    options = Options(devices, arguments.size, arguments.rounds, arguments.only, arguments.chart)
     print(describe_machine(devices))
     for name in arguments.sections or sections:
         print(f"\n## {name}\n\n{sections[name].__doc__}\n", flush=True)

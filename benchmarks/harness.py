@@ -17,7 +17,7 @@ import numpy as np
 
 import devarray as xp
 
-_PACKAGES = ("numpy", "torch", "pandas", "jax", "pyopencl", "pocl-binary-distribution")
+_PACKAGES = ("numpy", "torch", "pandas", "jax", "numexpr", "pyopencl", "pocl-binary-distribution")
 _CONTENDER_FACTOR = 2
 """A peer this many times slower than the best one is not timed again."""
 
@@ -32,6 +32,7 @@ class Options:
     size: int | None = None
     rounds: int = 5
     only: str = ""
+    chart: Path | None = None
 
     def wants(self, workload_name: str) -> bool:
         return self.only in workload_name
@@ -53,11 +54,19 @@ class Workload:
 
 @dataclass(frozen=True)
 class Timing:
-    """The best seconds of the fastest peer, and ours on each device."""
+    """The best seconds of each peer, and ours on each device."""
 
-    peer: str
-    peer_seconds: float
+    peers: Mapping[str, float]
     seconds: Mapping[xp.Device, float]
+
+    @property
+    def peer(self) -> str:
+        """The fastest peer."""
+        return min(self.peers, key=self.peers.__getitem__)
+
+    @property
+    def peer_seconds(self) -> float:
+        return self.peers[self.peer]
 
     def ratio(self, device: xp.Device) -> float:
         return self.peer_seconds / self.seconds[device]
@@ -89,6 +98,20 @@ def identical_to(expected: Any) -> Callable[[Any], None]:
             alike = (got.dtype, got.shape) == (want.dtype, want.shape)
             if not (alike and np.array_equal(_bytes(got), _bytes(want))):
                 raise AssertionError(f"wrong result: {got!r} instead of {want!r}")
+
+    return check
+
+
+def close_to(expected: Any, tolerance: float) -> Callable[[Any], None]:
+    """Return a `Workload.check` that allows errors relative to each element, or a typical one."""
+    expected = np.asarray(expected)
+    typical = float(np.abs(np.nan_to_num(expected.ravel()[:10_000], posinf=0, neginf=0)).mean())
+
+    def check(result: Any) -> None:
+        if result.shape != expected.shape or not np.allclose(
+            result, expected, tolerance, tolerance * typical, equal_nan=True
+        ):
+            raise AssertionError(f"wrong result: {result!r} instead of {expected!r}")
 
     return check
 
@@ -127,8 +150,7 @@ def measure(workload: Workload, options: Options) -> Timing:
             workload.check(_download(result))
             del result  # so that the next call can reuse its memory
             ours[device] = min(ours[device], seconds)
-    fastest = min(peers, key=peers.__getitem__)
-    return Timing(fastest, peers[fastest], ours)
+    return Timing(peers, ours)
 
 
 def compare(workloads: Iterable[Workload], options: Options) -> None:
