@@ -1,6 +1,6 @@
 """The Python array API standard on CPU, OpenCL and CUDA."""
 
-from devarray import fft, linalg, memory
+from devarray import fft, linalg, memory, random
 from devarray._api.complex_parts import imag, real
 from devarray._api.constants import bool, e, inf, nan, newaxis, pi
 from devarray._api.conversion import asarray, astype
@@ -288,6 +288,7 @@ __all__ = [
     "pow",
     "prod",
     "profile",
+    "random",
     "real",
     "reciprocal",
     "remainder",

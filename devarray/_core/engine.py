@@ -138,6 +138,9 @@ class Engine(Protocol):
     def unique_scratch_bytes(self, size: int, dtype: DType, parts: UniqueParts) -> int:
         """Return the most that `unique` takes from its scratch, whatever the data."""
 
+    def random_bits(self, out: View, key: int, counter: int) -> None:
+        """Fill the contiguous 1-D uint64 `out` from Philox4x64-10, four words for each counter."""
+
     def searchsorted(self, out: View, haystack: View, needles: View, right: bool) -> None:
         """Write each needle's int64 insertion point, in `sort`'s order. All are contiguous, 1-D."""
 

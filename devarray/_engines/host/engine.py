@@ -16,13 +16,14 @@ from devarray._engines.host.evaluate import map_expression, plan_map
 from devarray._engines.host.fft import fft_array
 from devarray._engines.host.lapack import decompose_on_host
 from devarray._engines.host.matmul import matmul_arrays
+from devarray._engines.host.philox import random_bits
 from devarray._engines.host.reduce import reduce_expression
 from devarray._engines.host.scan import scan_array
 from devarray._engines.host.sorting import HostSorting
 
 _PROFILED = (
     *("map", "reduce", "scan", "gather", "scatter", "compact"),
-    *("sort", "unique", "searchsorted", "matmul", "fft"),
+    *("sort", "unique", "searchsorted", "matmul", "fft", "random_bits"),
 )
 
 
@@ -49,6 +50,7 @@ class HostEngine(HostSorting):
     map = staticmethod(map_expression)
     plan_map = staticmethod(plan_map)
     reduce = staticmethod(reduce_expression)
+    random_bits = staticmethod(random_bits)
     gather = staticmethod(select.gather)
     scatter = staticmethod(select.scatter)
 

@@ -10,6 +10,7 @@ from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.fft import fft
 from devarray._engines.kernels.map import map_expression, plan_map
 from devarray._engines.kernels.matmul import matmul
+from devarray._engines.kernels.philox import random_bits
 from devarray._engines.kernels.reduce import reduce_expression
 from devarray._engines.kernels.scan import scan, scan_scratch_bytes
 from devarray._engines.kernels.select import Selector
@@ -26,6 +27,7 @@ class KernelEngine(KernelSorting):
         self.reduce = partial(reduce_expression, context, compiler)
         self.scan = partial(scan, compiler)
         self.scan_scratch_bytes = partial(scan_scratch_bytes, compiler.limits)
+        self.random_bits = partial(random_bits, compiler)
         self.matmul = partial(matmul, context, compiler)
         self.fft = partial(fft, context, compiler)
         self.decompose = partial(decompose_on_host, context)
