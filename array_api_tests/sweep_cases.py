@@ -31,8 +31,8 @@ def shape_pairs(a):
     return [*((s, s) for s in shapes(a)), ((3, 1, 4), (5, 1)), ((0, 1), (3,)), ((), (300,))]
 
 
-UNARY = """abs acos acosh asin asinh atan atanh bitwise_invert ceil conj cos cosh exp expm1 floor imag
-    isfinite isinf isnan log log10 log1p log2 logical_not negative positive real reciprocal round
+UNARY = """abs acos acosh asin asinh atan atanh bitwise_invert ceil conj cos cosh exp expm1 floor
+    imag isfinite isinf isnan log log10 log1p log2 logical_not negative positive real reciprocal round
     sign signbit sin sinh sqrt square tan tanh trunc""".split()
 BINARY = """add atan2 bitwise_and bitwise_or bitwise_xor copysign divide equal floor_divide greater
     greater_equal hypot less less_equal logaddexp logical_and logical_or logical_xor maximum minimum
@@ -281,7 +281,7 @@ simple("to_device", lambda f, a: a((3, 4)).to_device(a.device))
 simple("__array_namespace__", lambda f, a: a(()).__array_namespace__() is a.xp)
 simple("__dlpack__", lambda f, a: type(a((3,)).__dlpack__(copy=True, max_version=(1, 0))).__name__)
 simple("__dlpack_device__", lambda f, a: len(a(()).__dlpack_device__()))
-for name, convert in dict(bool=bool, int=int, float=float, complex=complex).items():
+for name, convert in ((kind.__name__, kind) for kind in (bool, int, float, complex)):
     simple(f"__{name}__", lambda f, a, convert=convert: convert(a(())))
 simple("__index__", lambda f, a: operator.index(a(())))
 

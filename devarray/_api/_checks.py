@@ -112,7 +112,7 @@ def require_choice(function: str, name: str, value: object, choices: tuple[objec
 
 
 def require_writable(function: str, x: DeviceArray) -> None:
-    """Check that `x` may be written to, and first compute any deferred array that might read it."""
+    """Check that `x` may be written to, having computed any deferred array that might read it."""
     evaluate_deferred()
     if not x._writable:
         raise ValueError(

@@ -38,7 +38,7 @@ def refuse_masked(function: str, types: set[type]) -> None:
     masked = sys.modules.get("numpy.ma")  # nothing is masked unless it has been imported
     if masked and any(issubclass(t, masked.MaskedArray) for t in types):
         raise TypeError(
-            f"{function}: a masked array would lose its mask; pass its filled() or compressed() data"
+            f"{function}: a masked array would lose its mask; pass its filled() data"
         )
 
 

@@ -42,7 +42,7 @@ def as_array(
     if not isinstance(x, SCALARS):
         if not isinstance(x, np.ndarray):
             raise TypeError(
-                f"{function}: {name} is a {type(x).__name__}, not an array; convert it with asarray()"
+                f"{function}: {name} is a {type(x).__name__}, not an array; use asarray() first"
             )
         if device is not CPU and not implicit_transfers_allowed():
             raise TypeError(
@@ -123,5 +123,5 @@ def as_scalar(function: str, value: Any, dtype: DType) -> Scalar:
     _host_data.require_castable(function, source, dtype)
     converted = np.empty(1, dtype)
     quietly(host_math.cast, np.array([value], source), converted)
-    scalar = converted[0]
-    return scalar
+    result: Scalar = converted[0]
+    return result

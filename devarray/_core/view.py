@@ -14,7 +14,7 @@ from devarray._core.storage import Storage
 
 
 class Strided:  # not an ABC, whose isinstance checks are several times slower
-    """An immutable layout. Its methods trust their arguments: axes are in range and not negative."""
+    """An immutable layout. Its methods trust their arguments: axes are from 0 to the last."""
 
     __slots__ = ("shape", "strides", "dtype", "size")
     shape: Shape

@@ -144,8 +144,8 @@ def add_device(family: str, open_backend: Callable[[], KernelBackend]) -> Device
 
 def _visible_openers(family: str) -> list[Callable[[], KernelBackend]]:
     setting = os.environ.get("DEVARRAY_VISIBLE_DEVICES")
-    discover: Callable[[], list[Callable[[], KernelBackend]]]
-    discover = import_module(f"devarray._backends.{family}").discover
+    module = import_module(f"devarray._backends.{family}")
+    discover: Callable[[], list[Callable[[], KernelBackend]]] = module.discover
     if setting is None:
         return discover()
     numbers = []

@@ -91,7 +91,7 @@ def reduce_expression(
 
 
 def _counted_flags(terms: Expression) -> Expression | None:
-    """If summing `terms` counts something's nonzero elements, return that, which NumPy counts fast."""
+    """If summing `terms` counts something's nonzero elements, return that something."""
     steps, dtypes = terms.steps, terms.dtypes
     if not (steps and steps[-1].operation == "cast" and steps[-1].dtype == int64):
         return None
@@ -118,7 +118,7 @@ def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:
 
 
 def _reduce_as_tree(ufunc: np.ufunc, values: HostArray, axes: tuple[int, ...]) -> HostArray:
-    """Reduce with `keepdims`. NumPy is pairwise only along its innermost axis; this is along all."""
+    """Reduce with `keepdims`. NumPy is pairwise along its innermost axis only; this along all."""
     for axis in sorted(axes, key=lambda a: -values.shape[a]):
         length, step = values.shape[axis], abs(values.strides[axis])
         is_innermost = all(

@@ -65,7 +65,7 @@ def _plan(
 def _map_slices(
     compiler: Compiler, expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
 ) -> None:
-    """Take the shortest axis a position at a time, as all of them overflow a kernel's parameters."""
+    """Take the shortest axis a position at a time, since a kernel cannot take them all."""
     shape = outputs[0].shape
     operands = broadcast_operands(operands, shape)
     axis = min(range(len(shape)), key=shape.__getitem__)
