@@ -21,7 +21,7 @@ def random(size: int, dtype: Any) -> Array:
     if dtype.kind in "fc":
         part = np.finfo(dtype).dtype
         parts: Array = _generator().standard_normal(size * dtype.itemsize // part.itemsize, part)
-        return parts.view(np.dtype(dtype.str))
+        return np.frombuffer(parts, dtype)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return _generator().integers(low, high, size, dtype, endpoint=True)
 

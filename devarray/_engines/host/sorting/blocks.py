@@ -1,6 +1,7 @@
 """Cutting long arrays into blocks that stay in cache, and sharing the blocks among threads."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -61,11 +62,16 @@ def gather(out: Array, source: Array, positions: Array) -> None:
     map_blocks(lambda block: source.take(positions[block], out=out[block], mode="wrap"), out.size)
 
 
+@lru_cache(maxsize=8)
+def _spread(count: int) -> Array:
+    fractions = np.arange(count) * _GOLDEN_RATIO
+    spread: Array = fractions - np.floor(fractions)
+    return spread
+
+
 def sample(array: Array, count: int) -> Array:
     """Return `count` elements of a 1-D array, spread so that no period in the data misleads."""
-    fractions = np.arange(count) * _GOLDEN_RATIO
-    fractions -= np.floor(fractions)
-    return array[(fractions * array.size).astype(INDEX)]
+    return array[(_spread(count) * array.size).astype(INDEX)]
 
 
 def run_bounds(ordered: Array) -> Array:

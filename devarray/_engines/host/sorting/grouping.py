@@ -18,7 +18,7 @@ MAX_GROUPS = 256
 MAX_COMPARED_GROUPS = 8
 """Up to here a pass for each value is quicker than hashing and sorting."""
 
-_SAMPLE_SIZE = 4096
+_SAMPLE_SIZE = 2048
 _OFFSET_BITS = (BLOCK - 1).bit_length()
 
 _Group = Callable[[Array, Array, int], Array]
@@ -42,10 +42,12 @@ def _group_by_comparing(values: Array, out: Array, keys: Array, start: int) -> A
     return sizes
 
 
-def _group_by_sorting(codebook: Codebook, out: Array, keys: Array, start: int) -> Array:
-    packed = codebook.codes(keys, out).astype(np.int32)
+def _group_by_sorting(
+    codebook: Codebook, offsets: Array, out: Array, keys: Array, start: int
+) -> Array:
+    packed = codebook.codes(keys).astype(np.int32)
     packed <<= _OFFSET_BITS
-    packed |= np.arange(keys.size, dtype=np.int32)
+    packed |= offsets[: keys.size]
     packed.sort()
     firsts = np.arange(codebook.values.size + 2, dtype=np.int32) << _OFFSET_BITS
     sizes = np.diff(packed.searchsorted(firsts))
@@ -95,7 +97,8 @@ def try_order_by_grouping(order: Array, keys: Array, descending: bool, scratch: 
     group: _Group = partial(_group_by_comparing, values)
     if values.size > MAX_COMPARED_GROUPS:
         codebook = HashedCodebook(*common)
-        values, group = codebook.values, partial(_group_by_sorting, codebook)
+        values = codebook.values
+        group = partial(_group_by_sorting, codebook, np.arange(BLOCK, dtype=np.int32))
 
     grouped = scratch(keys.size, INDEX)
     sizes = np.array(  # a row for each block, a column for each value and one for the misses
