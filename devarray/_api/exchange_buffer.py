@@ -32,6 +32,9 @@ class ExchangeBuffer:
     """
 
     __slots__ = ("_host", "_array", "_is_pinned", "__weakref__")
+    _host: HostArray
+    _array: DeviceArray
+    _is_pinned: bool
 
     def __init__(
         self,
@@ -67,12 +70,20 @@ class ExchangeBuffer:
         Ask again after each transfer: an array kept from before does not wait.
         """
         wait_for_transfers(self._host, write=True)
-        return self._host.view()
+        return self._host
+
+    @host.setter
+    def host(self, value: HostArray) -> None:
+        _require_same("host", value, self._host)
 
     @property
     def array(self) -> DeviceArray:
         """The device side. Work on it is ordered with the transfers, on any stream."""
         return self._array
+
+    @array.setter
+    def array(self, value: DeviceArray) -> None:
+        _require_same("array", value, self._array)
 
     @property
     def is_pinned(self) -> bool:
@@ -135,7 +146,7 @@ class ExchangeBuffer:
         else:
             require_writable("assign", self._array)
             view.storage.live_block()
-            if values.shape != self._host.shape:
+            if values.shape != self._array.shape:
                 self._array, self._host = wrap(device, view), self._host.reshape(values.shape)
         copyto(self.host, values)
         return self.upload()
@@ -159,7 +170,7 @@ class ExchangeBuffer:
         self, function: str, host_offset: Position, device_offset: Position, count: int | None
     ) -> tuple[HostArray, int]:
         """Return the host's elements to copy, and the device's first."""
-        shape, size = self._host.shape, self._host.size
+        shape, size = self._array.shape, self._array.size
         starts = {
             name: _flat_offset(function, name, offset, shape)
             for name, offset in (("host_offset", host_offset), ("device_offset", device_offset))
@@ -174,6 +185,12 @@ class ExchangeBuffer:
                     f"{function}: {count} elements from {name} {start} run past the end, {size}"
                 )
         return self._host.reshape(-1)[starts["host_offset"] :][:count], starts["device_offset"]
+
+
+def _require_same(name: str, value: object, side: object) -> None:
+    """Allow the assignment that ends `buffer.host += 1`, and no other."""
+    if value is not side:
+        raise AttributeError(f"{name} cannot be replaced; use {name}[...] = values, or assign()")
 
 
 def _pinned_array(device: Device, shape: Shape, dtype: DType) -> HostArray:

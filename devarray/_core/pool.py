@@ -1,9 +1,10 @@
 """The caching allocator of one device."""
 
 import gc
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ class MemoryStats(NamedTuple):
     allocations: int
 
 
+@lru_cache(maxsize=1024)
 def block_size(nbytes: int) -> int:
     """Return the size of the blocks that serve a request."""
     if nbytes <= _SMALLEST_BLOCK << _CLASS_BITS:
@@ -61,27 +63,35 @@ class Pool:
         # Finalizers run at any point of any thread, so all they do is append here.
         self._released: deque[Block] = deque()
         self._release = self._released.append
-        self._by_class: dict[tuple[str, int], deque[Block]] = {}
+        self._by_class: defaultdict[tuple[str, int], deque[Block]] = defaultdict(deque)
         self._by_age: dict[Block, None] = {}
         self._used = self._cached = self._peak = self._allocations = self._demand = 0
         self._limit: int | None = None
 
     def allocate(self, nbytes: int, kind: str, timeline: Timeline) -> Storage:
         size = block_size(nbytes)
+        with self.lock:
+            # The usual case in a loop: the block released last fits, and still counts as used.
+            if self._released and self._limit is None:
+                block = self._released.pop()
+                if block.size_class == (kind, size) and block.used_only_by(timeline):
+                    self._allocations += 1
+                    return Storage(block, self._release)
+                self._released.append(block)
+            return self._allocate(nbytes, size, kind, timeline)
+
+    def _allocate(self, nbytes: int, size: int, kind: str, timeline: Timeline) -> Storage:
         if size > self._max_allocation:
             if nbytes > self._max_allocation:
                 reason = f"its largest allocation is {self._max_allocation:,} bytes"
                 raise self._out_of_memory(nbytes, reason)
             size = self._max_allocation
-        with self.lock:
-            if self._released:
-                self._collect()
-            block = self._reuse((kind, size), timeline) or self._grow(nbytes, size, kind)
-            self._allocations += 1
-            self._used += size
-            if self._used > self._peak:
-                self._peak = self._used
-            return Storage(block, self._release)
+        self._collect()
+        block = self._reuse((kind, size), timeline) or self._grow(nbytes, size, kind)
+        self._allocations += 1
+        self._used += size
+        self._peak = max(self._peak, self._used)
+        return Storage(block, self._release)
 
     def stats(self) -> MemoryStats:
         with self.lock:
@@ -102,15 +112,14 @@ class Pool:
 
     def _collect(self) -> None:
         while self._released:
-            block = self._released.popleft()
+            # Ctrl-C arrives only after a call, so with none until the last the books balance.
+            block = self._released[0]
+            del self._released[0]
             size = block.allocation.nbytes
             self._used -= size
             self._cached += size
             self._by_age[block] = None
-            try:
-                self._by_class[block.size_class].append(block)
-            except KeyError:
-                self._by_class[block.size_class] = deque([block])
+            self._by_class[block.size_class].append(block)
 
     def _reuse(self, size_class: tuple[str, int], timeline: Timeline) -> Block | None:
         """Take a cached block, unless that would make this stream wait for another."""
@@ -118,9 +127,7 @@ class Pool:
         if not cached or (self._limit is not None and self._used + size_class[1] > self._limit):
             return None
         for age, block in enumerate(islice(reversed(cached), _CANDIDATES), start=1):
-            if block.writer is None or all(
-                user is timeline or user.completed >= tick for user, tick in block.uses(True)
-            ):
+            if block.used_only_by(timeline):
                 del cached[-age], self._by_age[block]
                 self._cached -= size_class[1]
                 return block
@@ -153,8 +160,8 @@ class Pool:
             block = next(iter(self._by_age))
             self._settle(block)
             del self._by_age[block]
-            self._by_class[block.size_class].remove(block)
             self._cached -= block.allocation.nbytes
+            self._by_class[block.size_class].remove(block)
             self._backend.free(block.allocation)
 
     def _out_of_memory(self, nbytes: int, reason: str) -> MemoryError:

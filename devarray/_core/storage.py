@@ -45,6 +45,12 @@ class Block:
             earlier.append((self.writer, self.written_at))
         return earlier
 
+    def used_only_by(self, timeline: Timeline) -> bool:
+        """Whether `timeline` could write to the block without waiting for another."""
+        if not self.readers and (self.writer is timeline or self.writer is None):
+            return True
+        return all(user is timeline or user.completed >= tick for user, tick in self.uses(True))
+
     def wait(self, write: bool) -> None:
         """Block until the host may read, or write."""
         for timeline, tick in self.uses(write):
@@ -80,7 +86,7 @@ class Storage:
 
     def lease(self) -> Lease:
         """Return an object that keeps the block from being reused, even after `free`."""
-        lease = self._lease and self._lease()
+        lease = self._lease() if self._lease else None
         if lease is None:
             lease = Lease(self)
             self._lease = weakref.ref(lease)
@@ -95,7 +101,7 @@ class Storage:
         block, self.block = self.block, None
         if block is None:
             return
-        lease = self._lease and self._lease()
+        lease = self._lease() if self._lease else None
         if lease is None:
             self._release(block)
         else:

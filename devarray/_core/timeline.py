@@ -67,8 +67,8 @@ class Timeline:
         """Unmap lazily, here and not in a finalizer, which must never call a driver."""
         if block.mapping is not None:
             self.order(block, write=True)
-            self.queue.unmap(block.allocation, block.mapping)
-            block.mapping = None
+            mapping, block.mapping = block.mapping, None  # first, so Ctrl-C cannot cause a second
+            self.queue.unmap(block.allocation, mapping)
 
     def record(self, timing: bool = False) -> tuple[Marker, int]:
         """Return a marker after all work so far, and that work's last tick."""

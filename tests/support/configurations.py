@@ -2,8 +2,8 @@
 
 import os
 import re
-import subprocess
 import shutil
+import subprocess
 from functools import cache
 
 import pytest
@@ -59,9 +59,7 @@ def open_device(name):
             missing("the strict back end needs fine-grained SVM")
         return add_device("opencl", lambda: StrictBackend(driver, STRICT[name]))
     if name == SIMULATED_CUDA:
-        return new_simulated_gpu(
-            1
-        )  # not the thread's current one, which a call might reach by luck
+        return new_simulated_gpu(1)  # a call that forgot to choose a GPU would reach number 0
     return xp.Device(name)
 
 

@@ -76,7 +76,7 @@ class OpenCLBackend:
 
     def allocate(self, nbytes: int, kind: str) -> Allocation:
         # Drivers overcommit, and then fail in a later launch or get the process killed.
-        if self._allocated + nbytes > self.info.total_memory:
+        if self._allocated + self._device_bytes(nbytes, kind) > self.info.total_memory:
             raise MemoryError(f"it has {self.info.total_memory:,} bytes in all")
         try:
             if kind in _BUFFER_KINDS:
@@ -90,11 +90,11 @@ class OpenCLBackend:
                     _ask_for_huge_pages(svm.svm_ptr, nbytes)
         except cl.Error as error:
             raise MemoryError(f"the driver refused ({error})") from None
-        self._allocated += nbytes
+        self._allocated += self._device_bytes(nbytes, kind)
         return allocation
 
     def free(self, allocation: Allocation) -> None:
-        self._allocated -= allocation.nbytes
+        self._allocated -= self._device_bytes(allocation.nbytes, allocation.kind)
         allocation.native.release()
 
     def new_queue(self) -> OpenCLQueue:
@@ -130,6 +130,10 @@ class OpenCLBackend:
                 raise MemoryError(f"{self.info.description} is out of memory: {error}") from None
 
         return launch
+
+    def _device_bytes(self, nbytes: int, kind: str) -> int:
+        """Return what an allocation takes of the device's own memory."""
+        return 0 if kind == "pinned" and not shares_host_memory(self._device) else nbytes
 
     def _build(self, program: cl.Program) -> Any:
         with warnings.catch_warnings():

@@ -11,7 +11,7 @@ import pyopencl as cl
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray, uint8
 
-_READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
+_READ_WRITE: Any = cl.map_flags.READ | cl.map_flags.WRITE
 
 
 class OpenCLMarker:

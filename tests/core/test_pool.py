@@ -1,0 +1,127 @@
+import gc
+
+import numpy as np
+import pytest
+
+import devarray as xp
+from devarray._backends.cpu import CpuBackend
+from devarray._core.context import Context
+from devarray._core.pool import block_size
+from tests.support.memory import room_for, strictly, used
+
+KB, MB = 1 << 10, 1 << 20
+
+
+class SmallDriver(CpuBackend):
+    """Refuses to hold more than `capacity`, although it reports much more."""
+
+    def __init__(self, capacity):
+        super().__init__()
+        self.capacity, self.held, self.calls = capacity, 0, 0
+
+    def allocate(self, nbytes, kind):
+        self.calls += 1
+        if self.held + nbytes > self.capacity:
+            raise MemoryError("the driver is full")
+        self.held += nbytes
+        return super().allocate(nbytes, kind)
+
+    def free(self, allocation):
+        self.held -= allocation.nbytes
+
+
+def small_context(capacity=1 << 40):
+    return Context("small", SmallDriver(capacity), survives_fork=True)
+
+
+def test_rounding_wastes_little():
+    for nbytes in (2**power + step for power in range(14, 60) for step in (-1, 0, 1)):
+        assert nbytes <= block_size(nbytes) <= nbytes * 33 // 32
+
+
+def test_statistics():
+    context = small_context()
+    kept, dropped = context.allocate(KB), context.allocate(4 * KB)
+    del dropped
+    assert context.pool.stats() == (KB, 4 * KB, 5 * KB, None, 2)
+    again = context.allocate(4 * KB)
+    assert context.pool.stats() == (5 * KB, 0, 5 * KB, None, 3)
+    assert context.backend.calls == 2
+    del kept, again
+    context.pool.release_cached()
+    assert context.pool.stats() == (0, 0, 5 * KB, None, 3)
+    assert context.backend.held == 0
+
+
+def test_the_cache_is_given_back_before_failing():
+    context = small_context(MB)
+    context.allocate(MB)
+    assert context.allocate(MB // 2).block.allocation.nbytes == MB // 2
+
+
+def test_garbage_is_collected_before_failing():
+    context = small_context(MB)
+    gc.disable()
+    try:
+        cycle = [context.allocate(MB)]
+        cycle.append(cycle)
+        del cycle
+        assert context.allocate(MB).block.allocation.nbytes == MB
+    finally:
+        gc.enable()
+
+
+def test_failure_gives_the_figures_and_changes_nothing():
+    context = small_context(MB)
+    _kept = context.allocate(KB)
+    message = "1,048,576 bytes on small, where 1,024 are used and 0 cached: the driver is full"
+    with pytest.raises(MemoryError, match=message):
+        context.allocate(MB)
+    assert context.pool.stats() == (KB, 0, KB, None, 1)
+
+
+def test_changing_sizes_are_not_hoarded():
+    context = small_context()
+    for nbytes in range(MB, 40 * MB, 100 * KB):
+        context.allocate(nbytes)
+        assert context.backend.held <= 2.1 * nbytes + 32 * MB
+
+
+def test_a_past_peak_is_forgotten():
+    context = small_context()
+    context.allocate(500 * MB)
+    for number in range(1, 100):
+        context.allocate(256 * number)
+    assert context.backend.held < 32 * MB
+
+
+def test_a_limit_counts_cached_memory_too():
+    context = small_context()
+    context.allocate(MB)
+    context.pool.set_limit(64 * KB)
+    assert context.backend.held == 0
+    for nbytes in np.random.default_rng(0).integers(64 * KB, size=200).tolist():
+        context.allocate(nbytes)
+        assert context.backend.held <= 64 * KB
+
+
+def test_a_limit_refuses_new_arrays_and_spares_live_ones(device):
+    x = xp.to_device(np.arange(4), device)
+    with room_for(MB, device):
+        assert xp.memory.stats(device).limit == used(device) + MB
+        with pytest.raises(MemoryError, match=rf"on {device}.*set_limit"):
+            xp.empty(MB + 1, dtype=xp.uint8, device=device)
+        assert xp.empty(MB, dtype=xp.uint8, device=device).size == MB
+        xp.memory.set_limit(0, device)
+        assert x.tolist() == [0, 1, 2, 3]
+    assert xp.memory.stats(device).limit is None
+
+
+@strictly
+def test_one_stream_reuses_a_block_at_once_and_another_does_not_wait_for_it(device):
+    x = xp.to_device(np.arange(3000, dtype=np.int32), device)
+    xp.memory.release_cached(device)
+    block = (x + x)._view.storage.block
+    assert (x + x)._view.storage.block is block
+    with xp.Stream(device):
+        assert (x + x)._view.storage.block is not block
