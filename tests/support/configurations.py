@@ -63,6 +63,10 @@ def open_device(name):
     return xp.Device(name)
 
 
+def is_simulated(device):
+    return device._context.info.description.startswith("Simulated")
+
+
 @cache
 def simulated_peer():
     """Return another GPU of the same simulated machine as `SIMULATED_CUDA`."""

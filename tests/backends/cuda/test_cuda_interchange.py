@@ -7,6 +7,7 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import LAYOUTS, assert_equal, laid_out, random_array
+from tests.support.configurations import is_simulated
 from tests.support.cupy_double import runtime
 
 
@@ -108,8 +109,8 @@ def test_an_export_orders_the_consumers_stream_and_does_not_wait(simulated):
 
 
 @pytest.fixture
-def hardware(gpu, simulated):
-    return pytest.skip("needs a real GPU") if gpu is simulated else gpu
+def hardware(gpu):
+    return pytest.skip("needs a real GPU") if is_simulated(gpu) else gpu
 
 
 def test_cupy_shares_memory_both_ways(hardware):

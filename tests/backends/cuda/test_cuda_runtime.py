@@ -5,15 +5,16 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import LAYOUTS, assert_equal, laid_out, random_array
-from tests.support.configurations import simulated_peer
+from tests.support.configurations import is_simulated, simulated_peer
 from tests.support.cupy_double import runtime
 
 
 @pytest.fixture
-def peer(gpu, simulated):
-    if gpu is simulated:
+def peer(gpu):
+    if is_simulated(gpu):
         return simulated_peer()
-    others = [d for d in xp.devices() if str(d).startswith("cuda") and d not in (gpu, simulated)]
+    others = [d for d in xp.devices() if str(d).startswith("cuda") and d is not gpu]
+    others = [d for d in others if not is_simulated(d)]
     return others[0] if others else pytest.skip("needs a second GPU")
 
 
