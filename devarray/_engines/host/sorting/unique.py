@@ -30,6 +30,9 @@ _KEYS_PER_SAMPLE = 32
 KEYS_PER_MISS = 4
 """With more than one miss in this many keys, the codebook is given up."""
 
+_DENSE_RUNS = BLOCK - BLOCK // 32
+"""Above this many runs in a block a mask is quicker than indices, as its branches are foreseen."""
+
 
 class Distinct(NamedTuple):
     """The results of `Engine.unique`, as NumPy arrays."""
@@ -87,7 +90,8 @@ def _distinct_by_sorting(
     sort_rows(keys[None], ordered[None], None if order is None else order[None], False, scratch)
 
     def begins_run(block: slice) -> Array:
-        begins = np.ones(block.stop - block.start, np.bool_)
+        begins = np.empty(block.stop - block.start, np.bool_)
+        begins[0] = True
         start = max(block.start, 1)
         later, earlier = ordered[start : block.stop], ordered[start - 1 : block.stop - 1]
         np.not_equal(later, earlier, out=begins[start - block.start :])
@@ -113,6 +117,9 @@ def _distinct_by_sorting(
     def write(block: slice) -> None:
         target = targets[block.start // BLOCK]
         begins = begins_run(block)
+        if not any(parts) and target.stop - target.start > _DENSE_RUNS:
+            values[target] = ordered[block][begins]
+            return
         (starts,) = begins.nonzero()
         ordered[block].take(starts, out=values[target], mode="wrap")
         if counts is not None and starts.size:
