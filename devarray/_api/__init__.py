@@ -4,7 +4,7 @@ Modules are named for the standard's chapters; those with an underscore are thei
 The names below are what `DeviceArray`'s methods call.
 """
 
-from devarray._api._apply import binary, binary_in_place, unary
+from devarray._api._apply import binary, unary
 from devarray._api.cuda_interface import cuda_array_interface
 from devarray._api.dlpack import dlpack_device, to_dlpack
 from devarray._api.exchange import to_device, to_host
@@ -17,7 +17,6 @@ from devarray._api.utility import any
 __all__ = [
     "any",
     "binary",
-    "binary_in_place",
     "copy_array",
     "cuda_array_interface",
     "dlpack_device",

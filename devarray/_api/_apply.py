@@ -12,8 +12,8 @@ from devarray._array import DeviceArray, wrap
 from devarray._array.deferred import DeferredArray, fusion, has_room
 from devarray._core.dtypes import DType
 from devarray._core.engine import MapPlan
-from devarray._core.expression import Term, Value, broadcast_operands, cast, lower
-from devarray._core.layout import Shape, Strides
+from devarray._core.expression import Operand, Term, Value, broadcast_operands, cast, lower
+from devarray._core.layout import Shape, Strides, row_major_strides
 from devarray._core.view import View
 from devarray._runtime.device import Device
 
@@ -42,25 +42,17 @@ def unary(function: str, x: Any) -> DeviceArray:
     return _apply(function, key, x=x) if plan is None else _run(plan, (view,))
 
 
-def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
-    if fusion.depth:
-        return _apply(function, None, x1=x1, x2=x2)
+def binary(function: str, x1: Any, x2: Any, in_place: bool = False) -> DeviceArray:
+    """Apply an operation. `in_place` stores the result in `x1`, which must be an array."""
     key: tuple[Any, ...] | None = None
-    if type(x1) is DeviceArray is type(x2):
-        a, b = x1._view, x2._view
-        key = (
-            function,
-            x1._device,
-            a.dtype,
-            a.shape,
-            a.strides,
-            x2._device,
-            b.dtype,
-            b.shape,
-            b.strides,
-        )
-        if (plan := _plans.get(key)) is not None:
-            return _run(plan, (a, b))
+    operands: tuple[Any, Any] | None = None
+    if fusion.depth:
+        pass
+    elif type(x1) is DeviceArray is type(x2):
+        operands = a, b = x1._view, x2._view
+        first = a.dtype, a.shape, a.strides
+        key = (function, x1._device, first, x2._device, b.dtype, b.shape, b.strides)
+        plan = _plans.get(key)
     elif function != "pow":  # whose kernel depends on a scalar's value
         array, scalar = (x1, x2) if type(x1) is DeviceArray else (x2, x1)
         if type(array) is DeviceArray and isinstance(scalar, SCALARS):
@@ -69,9 +61,17 @@ def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
             if (plan := _plans.get(key)) is not None:
                 try:
                     value = as_scalar(function, scalar, plan.argument_dtype)
+                    operands = (a, value) if array is x1 else (value, a)
                 except OverflowError:  # which a comparison can answer all the same
-                    return _apply(function, None, x1=x1, x2=x2)
-                return _run(plan, (a, value) if array is x1 else (value, a))
+                    key = None
+    if operands is not None and plan is not None:
+        if not in_place:
+            return _run(plan, operands)
+        if _can_overwrite(plan, x1, operands[1]):
+            plan.run((x1._view,), operands)
+            return x1
+    if in_place:
+        return _apply_in_place(function, key, x1, x2)
     return _apply(function, key, x1=x1, x2=x2)
 
 
@@ -82,19 +82,35 @@ def _run(plan: _Plan, operands: tuple[Any, ...]) -> DeviceArray:
     return wrap(device, out)
 
 
+def _can_overwrite(plan: _Plan, x: DeviceArray, other: Operand) -> bool:
+    view = x._view
+    return (
+        x._writable
+        and (plan.dtype, plan.shape, plan.strides) == (view.dtype, view.shape, view.strides)
+        and not (isinstance(other, View) and other.may_overlap(view))
+    )
+
+
 def _apply(function: str, key: tuple[Any, ...] | None, **arguments: object) -> DeviceArray:
     device, operands = as_operands(function, **arguments)
     shape = shape_of(function, operands)
     value = operation_term(function, device, operands)
     result = compute_or_defer(device, value, shape)
-    if key is not None and result.size and _is_lone_operation(value, operands):
+    if key is not None:
+        _remember(key, value, operands, result)
+    return result
+
+
+def _remember(key: tuple[Any, ...], value: Value, operands: list[Any], result: DeviceArray) -> None:
+    if result.size and _is_lone_operation(value, operands):
         expression, leaves = lower([value])
-        out = result._view
-        run = device._engine.plan_map(expression, [out], broadcast_operands(leaves, shape))
+        device, out = result._device, result._view
+        run = device._engine.plan_map(expression, [out], broadcast_operands(leaves, out.shape))
         if len(_plans) >= _MOST_PLANS:
             _plans.clear()
-        _plans[key] = _Plan(run, device, leaves[0].dtype, shape, out.strides, out.dtype, out.nbytes)
-    return result
+        _plans[key] = _Plan(
+            run, device, leaves[0].dtype, out.shape, out.strides, out.dtype, out.nbytes
+        )
 
 
 def _is_lone_operation(value: Value, operands: list[Any]) -> bool:
@@ -109,11 +125,19 @@ def _is_lone_operation(value: Value, operands: list[Any]) -> bool:
     )
 
 
-def binary_in_place(function: str, x1: DeviceArray, x2: object) -> DeviceArray:
+def _apply_in_place(
+    function: str, key: tuple[Any, ...] | None, x1: DeviceArray, x2: object
+) -> DeviceArray:
     device, operands = as_operands(function, x1=x1, x2=x2)
     require_broadcast(function, shape_of(function, operands), x1.shape)
     result = operation_term(function, device, operands)
     require_same_kind(function, result.dtype, x1.dtype)
+    if (
+        key is not None
+        and result.dtype == x1.dtype
+        and x1._view.strides == row_major_strides(x1.shape)
+    ):
+        _remember(key, result, operands, x1)  # laid out as a new result would be
     result = cast(result, x1.dtype)
     if isinstance(x1, DeferredArray) and isinstance(result, Term) and has_room(result):
         x1._pending = (result, x1.shape)  # nothing else can see it yet

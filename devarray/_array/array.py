@@ -44,9 +44,18 @@ def _arithmetic(function: str) -> tuple[_Operator, _Operator, _Operator]:
     def in_place(self: DeviceArray, other: ArrayOrScalar, /) -> DeviceArray:
         if not isinstance(other, _OPERANDS):
             return NotImplemented
-        return _api.binary_in_place(function, self, other)
+        return _api.binary(function, self, other, in_place=True)
 
     return _operator(function), _operator(function, reflected=True), in_place
+
+
+def _product(function: Callable[[DeviceArray, Any], DeviceArray]) -> _Operator:
+    def method(self: DeviceArray, other: ArrayOrScalar, /) -> DeviceArray:
+        if not isinstance(other, _OPERANDS):
+            return NotImplemented
+        return function(self, other)
+
+    return method
 
 
 class DeviceArray:
@@ -247,15 +256,9 @@ class DeviceArray:
     def __invert__(self, /) -> DeviceArray:
         return _api.unary("bitwise_invert", self)
 
-    def __matmul__(self, other: Any, /) -> DeviceArray:
-        return _api.matmul(self, other) if isinstance(other, _OPERANDS) else NotImplemented
-
-    def __rmatmul__(self, other: Any, /) -> DeviceArray:
-        return _api.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented
-
-    def __imatmul__(self, other: Any, /) -> DeviceArray:
-        return _api.matmul_in_place(self, other) if isinstance(other, _OPERANDS) else NotImplemented
-
+    __matmul__ = _product(lambda x, other: _api.matmul(x, other))
+    __rmatmul__ = _product(lambda x, other: _api.matmul(other, x))
+    __imatmul__ = _product(lambda x, other: _api.matmul_in_place(x, other))
     __add__, __radd__, __iadd__ = _arithmetic("add")
     __sub__, __rsub__, __isub__ = _arithmetic("subtract")
     __mul__, __rmul__, __imul__ = _arithmetic("multiply")

@@ -53,6 +53,22 @@ def test_a_repeated_call_uses_its_own_arguments(device):
         x - 2**31
 
 
+def test_a_repeated_in_place_call_keeps_every_check(device):
+    a = random_array(8, "i4")
+    x, y = xp.to_device(a, device), xp.to_device(a, device)
+    for _ in range(2):
+        x += y
+        x -= 1
+    assert_equal(x, 3 * a - 2)
+    assert_equal(y + y, 2 * a)
+    x[:4] += y[4:]
+    y[1:5] += y[:4]
+    assert_equal(y[1:5], a[1:5] + a[:4])
+    frozen = xp.broadcast_to(x, (8,))
+    with pytest.raises(ValueError, match="read-only"):
+        frozen += y
+
+
 def test_integers_divide_and_average_in_the_default_float(device):
     a = np.array([7, -3, 100], np.int8)
     x = xp.to_device(a, device)

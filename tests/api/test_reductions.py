@@ -14,7 +14,7 @@ from devarray._engines.kernels.walk import CPU_ELEMENTS_PER_GROUP, SHORT_AXIS
 from tests.support.arrays import LAYOUTS, assert_close, assert_equal, laid_out, random_array
 
 THRESHOLDS = {
-    *(4, SHORT_AXIS, 32, 64, 256, 1024, 1792, 2048, 2 * scan.SEGMENT, GPU_LONG_LINE),
+    *(4, SHORT_AXIS, 32, 64, 256, 1024, 1792, 2048, 4096, 2 * scan.SEGMENT, GPU_LONG_LINE),
     *(COMPACT_SEGMENT, CPU_ELEMENTS_PER_GROUP, SPECIALIZED_FROM, select.BLOCK),
     *(evaluate.BLOCK_BYTES // 8, evaluate.DIRECT_BLOCK_BYTES // 8),
 }

@@ -121,21 +121,31 @@ def plan_map(
 ) -> MapPlan:
     program, shape = evaluator(expression), outputs[0].shape
 
+    name = f"map {expression}"
+
     def run(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
-        with profiling.timed(
-            "kernels", f"map {expression}", "cpu", profiling.bytes_of((outputs, operands))
-        ):
+        nbytes = profiling.bytes_of((outputs, operands)) if profiling.listeners else 0
+        with profiling.timed("kernels", name, "cpu", nbytes):
             map_expression(expression, outputs, broadcast_operands(operands, shape))
 
     if len(expression.steps) != 1 or outputs[0].size * program.widest > BLOCK_BYTES:
         return run
     function = _function(expression.steps[0].operation)
 
-    def call_numpy(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
+    dtype, byte_strides = outputs[0].dtype, outputs[0].numpy().strides
+
+    def call_numpy(outputs: Sequence[Any], operands: Sequence[Any]) -> None:
+        """Do what `run` does, with no call that can be spared: each costs a quarter of NumPy's."""
         if profiling.listeners:
             return run(outputs, operands)
-        arrays = [o.numpy() if type(o) is View else o for o in operands]
-        quiet_context().run(function, *arrays, out=outputs[0].numpy())
+        (out,) = outputs
+        arrays = []
+        for operand in operands:
+            arrays.append(operand.numpy() if type(operand) is View else operand)
+        if out._numpy is None:
+            host = out.storage.block.allocation.host
+            out._numpy = np.ndarray(shape, dtype, host, out.offset, byte_strides)
+        quiet_context().run(function, *arrays, out=out._numpy)
         return None
 
     return call_numpy

@@ -23,6 +23,7 @@ _UFUNCS: dict[str, np.ufunc] = {
     "min": np.minimum,
     "max": np.maximum,
 }
+_AT_ONCE = 4096  # elements, up to which planning blocks would cost more than it saves
 _FAN_IN = 32  # terms combined in sequence at each level of the tree
 _LONG_ROW = 64  # from here, NumPy's own pairwise loop along a row is efficient
 
@@ -31,6 +32,10 @@ def reduce_expression(
     reduction: Reduction, expression: Expression, out: View, operands: Sequence[Operand]
 ) -> None:
     dtype = expression.dtypes[expression.results[0]]
+    shape = next(o.shape for o in operands if isinstance(o, Strided))
+    if prod(shape) <= _AT_ONCE and shape:
+        quietly(_reduce_at_once, reduction, expression, out.numpy(), operands, shape)
+        return
     flags = _counted_flags(expression) if reduction == "sum" else None
     program = evaluate.evaluator(flags or expression)
     lead = max(
@@ -88,6 +93,25 @@ def reduce_expression(
     else:
         best = quietly(getattr(partials, reduction), axes[0], keepdims=True)
         result[...] = np.take_along_axis(positions, best, axes[0])
+
+
+def _reduce_at_once(
+    reduction: Reduction,
+    terms: Expression,
+    out: HostArray,
+    operands: Sequence[Operand],
+    shape: Shape,
+) -> None:
+    arrays = [o.numpy() if isinstance(o, (View, Ramp)) else o for o in operands]
+    (values,) = evaluate.evaluator(terms).values(arrays, shape, {})
+    if values.shape != shape:
+        values = np.broadcast_to(values, shape)
+    # NumPy sums pairwise along the last axis if that is dense.
+    rows = np.ascontiguousarray(values).reshape(out.size, -1)
+    if ufunc := _UFUNCS.get(reduction):
+        ufunc.reduce(rows, 1, out.dtype, out.reshape(-1))
+    else:
+        getattr(rows, reduction)(1, out.reshape(-1))
 
 
 def _counted_flags(terms: Expression) -> Expression | None:
