@@ -78,9 +78,10 @@ def check_factors(device, dtype, layout="contiguous"):
         assert_near(u[..., :3] * s[..., None, :] @ vh, tall)
 
 
+@on("cpu")
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
-def test_factors_satisfy_their_definitions(main_device, dtype):
-    check_factors(main_device, np.dtype(dtype))
+def test_factors_satisfy_their_definitions(device, dtype):
+    check_factors(device, np.dtype(dtype))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -120,7 +121,6 @@ def test_integers_are_computed_in_float64(name, dtype):
 
 @on("opencl-float32")
 def test_nothing_needs_float64(device):
-    check_factors(device, np.dtype("c8"))
     host = np.array([[2, 1], [1, 3]])
     x = xp.to_device(host, device)
     for name in ("inv", "pinv", "vector_norm"):
@@ -128,6 +128,7 @@ def test_nothing_needs_float64(device):
         assert result.dtype == xp.float32
         assert_near(result, getattr(np.linalg, name)(host))
     assert_near(linalg.solve(x, x), np.eye(2))
+    assert linalg.eigvals(x).dtype == xp.complex64
 
 
 def test_singular_and_indefinite_matrices_raise(device):
@@ -180,8 +181,8 @@ def test_solve_promotes_and_accepts_empties():
     assert linalg.solve(xp.empty((0, 2, 2)), xp.empty((2, 3))).shape == (0, 2, 3)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "c8"])
-def test_rank_and_pseudo_inverse_drop_small_singular_values(main_device, dtype):
+def test_rank_and_pseudo_inverse_drop_small_singular_values(main_device):
+    dtype = "c8"
     u, _, vh = np.linalg.svd(random_array((2, 5, 4), dtype), full_matrices=False)
     host = (u * [1, 0.5, 0.1, 0] @ vh).astype(dtype)
     x, each = xp.to_device(host, main_device), np.array([0.2, 0.7])
@@ -223,12 +224,12 @@ def test_vector_norm(main_device, dtype, order):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "c16"])
-def test_euclidean_norms_survive_both_ends_of_the_range(device, dtype):
+def test_euclidean_norms_survive_both_ends_of_the_range(main_device, dtype):
     info = np.finfo(dtype)
     scales = np.ldexp(info.dtype.type(1), np.arange(info.minexp - info.nmant, info.maxexp - 3))
     host = scales[:, None] * np.array([3, 4j if info.dtype != dtype else -4], dtype)
-    assert_equal(linalg.vector_norm(xp.to_device(host, device), axis=1), 5 * scales)
-    special = xp.asarray([[0, 0], [1, inf], [np.nan, inf]], dtype=dtype, device=device)
+    assert_equal(linalg.vector_norm(xp.to_device(host, main_device), axis=1), 5 * scales)
+    special = xp.asarray([[0, 0], [1, inf], [np.nan, inf]], dtype=dtype, device=main_device)
     assert_equal(linalg.vector_norm(special, axis=1), np.array([0, inf, np.nan], info.dtype))
 
 

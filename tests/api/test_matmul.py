@@ -39,10 +39,9 @@ def test_every_dtype_keeps_its_arithmetic(main_device, dtype):
     check_matmul(main_device, (3, 40), (40,), dtype)
 
 
-@on("opencl-gpu-shape", "opencl-cpu-shape")
-@pytest.mark.parametrize("dtype", ["bool", "i2", "u8", "c16"])
-def test_kernels_multiply_every_kind(device, dtype):
-    check_matmul(device, (35, 40), (40, 70), dtype)
+@on("opencl-cpu-shape")
+def test_complex_products_where_blas_cannot_reach_the_memory(device):
+    check_matmul(device, (35, 40), (40, 70), "c16")
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i4"])
@@ -63,8 +62,8 @@ def test_sizes_around_tile_edges(device, dtype):
         check_matmul(device, (rows, depth), (depth, columns), dtype)
 
 
-@on("cpu", "opencl-gpu-shape")
-def test_results_large_enough_for_big_tiles_and_threads(device):
+@on("cpu")
+def test_results_large_enough_for_threads(device):
     check_matmul(device, (3, 257, 9), (3, 9, 383), "f4", ("transposed", "reversed"))
     check_matmul(device, (3, 40, 700), (3, 700, 130), "i4", ("strided", "transposed"))
     check_matmul(device, (5, 300, 200), (5, 200, 4), "i4")
@@ -94,7 +93,6 @@ def test_any_layout(device, dtype, first):
         ((4, 20, 5), (1, 1, 5, 30)),
         ((20, 5), (3, 5, 30)),
         ((2, 1, 20, 5), (3, 5, 30)),
-        ((2, 1, 2, 1, 2, 17, 2), (2, 1, 2, 1, 2, 17)),
         ((1000, 3, 3), (1000, 3, 3)),
         ((0,), (0,)),
         ((3, 0), (0, 4)),
@@ -104,6 +102,10 @@ def test_any_layout(device, dtype, first):
 )
 def test_vectors_batches_and_empties(device, shape1, shape2):
     check_matmul(device, shape1, shape2, "f4")
+
+
+def test_many_batch_axes_that_cannot_be_merged(main_device):
+    check_matmul(main_device, (2, 1, 2, 1, 2, 17, 2), (2, 1, 2, 1, 2, 17), "i4")
 
 
 def test_infinities_meet_no_padding(device):

@@ -25,7 +25,8 @@ def fft_array(transform: Transform, out: HostArray, source: HostArray, norm: Nor
     undo = norm == unscaled and real_dtype(out.dtype) == float32 and length.bit_count() == 1
 
     def transform_block(window: tuple[slice, ...]) -> None:
-        key = (window[0], slice(None), window[1])
+        # NumPy vectorises across the lines of its innermost loop, which a unit axis would be.
+        key = (window[0], slice(None), window[1] if lines[1] > 1 else 0)
         function(source[key], length, 1, scaled if undo else norm, out[key])
         if undo:
             parts = out[key].view(float32)

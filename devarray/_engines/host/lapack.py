@@ -32,7 +32,10 @@ def _on_host(context: Context, view: View) -> HostArray:
 
 
 def _factor(decomposition: Decomposition, operands: list[HostArray], full: bool) -> list[HostArray]:
-    options = {"qr": {"mode": "complete" if full else "reduced"}, "svd": {"full_matrices": full}}
+    options: dict[str, dict[str, object]] = {
+        "qr": {"mode": "complete" if full else "reduced"},
+        "svd": {"full_matrices": full},
+    }
     result = getattr(np.linalg, decomposition)(*operands, **options.get(decomposition, {}))
     factors = list(result) if isinstance(result, tuple) else [result]
     if decomposition in ("eig", "eigvals"):  # NumPy's are real if their values happen to be

@@ -54,4 +54,4 @@ def _by_panels(out: HostArray, a: HostArray, b: HostArray) -> None:
     for matrix in np.ndindex(out.shape[:-2]):
         for start in range(0, a.shape[-1], depth):
             left, right = a[matrix][:, start : start + depth], b[matrix][start : start + depth]
-            out[matrix] += np.einsum("ik,kj", left, np.ascontiguousarray(right), order="C")
+            out[matrix] += np.einsum("ik,kj", left, np.ascontiguousarray(right))

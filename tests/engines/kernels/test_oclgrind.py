@@ -17,6 +17,7 @@ import pytest
 
 from devarray._engines.kernels.sorting import complex_keys
 from devarray._engines.kernels.sorting.gpu import hashing, radix
+from tests.engines.kernels.products import check_fft, check_matmul
 from tests.engines.kernels.rig import Rig, random_keys, tiny_gpu, typical_gpu
 from tests.support.configurations import missing
 
@@ -83,6 +84,17 @@ def searchsorted():
         tiny().check_searchsorted(random_keys(length, "f4"), random_keys(201, "f4"))
 
 
+def matrix_products():
+    check_matmul(tiny(), (2,), 17, 35, 33, "i2")
+    check_matmul(tiny(), (), 17, 300, 18, "f4", transposed=True)  # split among groups
+    check_matmul(typical(), (), 129, 9, 255, "f4")
+
+
+def fourier_transforms():
+    for transform, length in [("fft", 96), ("rfft", 70), ("irfft", 11), ("irfft", 8)]:
+        check_fft(tiny(), transform, length)
+
+
 # Each checks its own results. To cover another primitive, add a function here.
 WORKLOADS = [
     short_rows,
@@ -93,6 +105,8 @@ WORKLOADS = [
     unique_by_hashing,
     complex_numbers,
     searchsorted,
+    matrix_products,
+    fourier_transforms,
 ]
 
 

@@ -2,6 +2,7 @@
 
 import struct
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 from devarray._core.context import Context
@@ -11,7 +12,7 @@ from devarray._core.view import View
 from devarray._engines.host.fft import fft_array
 from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler, c_type
-from devarray._engines.kernels.in_place import host_arrays
+from devarray._engines.kernels.in_place import try_in_place
 
 RADICES = (16, 8, 4, 2, 7, 5, 3)  # the cases of fft.c's `stockham`
 
@@ -45,8 +46,8 @@ def fft(
     source: View,
     norm: Normalization,
 ) -> None:
-    if arrays := host_arrays(context, compiler.limits, out, source):
-        fft_array(transform, arrays[0], arrays[1], norm)
+    pocketfft = partial(fft_array, transform, norm=norm)
+    if try_in_place(context, compiler.limits, f"pocketfft {transform}", pocketfft, out, source):
         return
     length = max(out.shape[1], source.shape[1])
     is_inverse = transform.startswith("i")
@@ -94,7 +95,7 @@ class _Transformer:
         )
 
     def stockham(self, out: _Lines, source: _Lines, length: int, scale: float = 1) -> None:
-        """Transform lines of a smooth length. With one pass or many, `out` may be `source`."""
+        """Transform lines of a smooth length. `out` may be exactly `source`."""
         done = 1
         for radix in _radices(length):
             is_last = done * radix == length

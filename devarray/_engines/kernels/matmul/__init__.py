@@ -1,7 +1,7 @@
 """The `matmul` primitive: tiles for real matrices, and a fused reduction for thin or tiny ones."""
 
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from devarray._core import dtypes
 from devarray._core.backend import KernelLimits
@@ -13,7 +13,7 @@ from devarray._core.view import View
 from devarray._engines.host.matmul import matmul_arrays
 from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler, Program, c_type
-from devarray._engines.kernels.in_place import host_arrays
+from devarray._engines.kernels.in_place import try_in_place
 from devarray._engines.kernels.reduce import reduce_expression
 
 # A result with a side this short, or with this few elements, would leave most of a tile idle.
@@ -41,11 +41,11 @@ class _Tiling(NamedTuple):
 
 
 def matmul(context: Context, compiler: Compiler, out: View, a: View, b: View) -> None:
-    is_floating = out.dtype.kind in dtypes.FLOATING
+    limits, is_floating = compiler.limits, out.dtype.kind in dtypes.FLOATING
     rows, columns = out.shape[-2:]
-    if is_floating and (arrays := host_arrays(context, compiler.limits, out, a, b)):
-        matmul_arrays(*arrays)
-    elif min(rows, columns) <= THIN_SIDE or rows * columns <= TINY_AREA:
+    if is_floating and try_in_place(context, limits, "BLAS matmul", matmul_arrays, out, a, b):
+        return
+    if min(rows, columns) <= THIN_SIDE or rows * columns <= TINY_AREA:
         shape = (*out.shape, a.shape[-1])
         left = a.restride(shape, (*a.strides[:-1], 0, a.strides[-1]))
         right = b.restride(shape, (*b.strides[:-2], 0, b.strides[-1], b.strides[-2]))
@@ -128,7 +128,7 @@ def _gpu_tiling(compiler: Compiler, out: View, rank: int) -> _Tiling:
     return _Tiling(program, tile, tile, depth)
 
 
-def _arithmetic(dtype: DType, narrowest_sum: int) -> dict[str, str]:
+def _arithmetic(dtype: DType, narrowest_sum: int) -> dict[str, Any]:
     """Return product.h's defines. Signed integers wrap as unsigned ones do, and share a kernel."""
     element = total = dtype
     if dtype.kind in dtypes.INTEGER_OR_BOOL:

@@ -74,7 +74,7 @@ KERNEL void matmul(GLOBAL element_t* out, GLOBAL const element_t* a, GLOBAL cons
         BARRIER();
         fetch(a_held, a, &a_route, job.rows, terms - DEPTH);
         fetch(b_held, b, &b_route, job.columns, terms - DEPTH);
-        UNROLLED(term, DEPTH) {
+        _Pragma("unroll 2") for (int term = 0; term < DEPTH; term++) {
             sum_t left[BLOCK], right[BLOCK];
             UNROLLED(i, BLOCK) left[i] = a_slab[term * PITCH + line_of(down, i)];
             UNROLLED(j, BLOCK) right[j] = b_slab[term * PITCH + line_of(across, j)];
