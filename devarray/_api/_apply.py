@@ -1,5 +1,6 @@
 """Applying an element-wise operation. A call that repeats an earlier one's layouts is a look-up."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from devarray._core.dtypes import DType
 from devarray._core.engine import MapPlan
 from devarray._core.expression import Operand, Term, Value, broadcast_operands, cast, lower
 from devarray._core.layout import Shape, Strides, row_major_strides
+from devarray._core.results import allocator_like
 from devarray._core.view import View
 from devarray._runtime.device import Device
 
@@ -22,12 +24,12 @@ _MOST_PLANS = 4096
 
 class _Plan(NamedTuple):
     run: MapPlan
+    allocate: Callable[[], View]
     device: Device
     argument_dtype: DType
     shape: Shape
     strides: Strides
     dtype: DType
-    nbytes: int
 
 
 _plans: dict[tuple[Any, ...], _Plan] = {}
@@ -50,8 +52,17 @@ def binary(function: str, x1: Any, x2: Any, in_place: bool = False) -> DeviceArr
         pass
     elif type(x1) is DeviceArray is type(x2):
         operands = a, b = x1._view, x2._view
-        first = a.dtype, a.shape, a.strides
-        key = (function, x1._device, first, x2._device, b.dtype, b.shape, b.strides)
+        key = (
+            function,
+            x1._device,
+            x2._device,
+            a.dtype,
+            b.dtype,
+            a.shape,
+            b.shape,
+            a.strides,
+            b.strides,
+        )
         plan = _plans.get(key)
     elif function != "pow":  # whose kernel depends on a scalar's value
         array, scalar = (x1, x2) if type(x1) is DeviceArray else (x2, x1)
@@ -68,18 +79,18 @@ def binary(function: str, x1: Any, x2: Any, in_place: bool = False) -> DeviceArr
         if not in_place:
             return _run(plan, operands)
         if _can_overwrite(plan, x1, operands[1]):
-            plan.run((x1._view,), operands)
-            return x1
+            target: DeviceArray = x1
+            plan.run((target._view,), operands)
+            return target
     if in_place:
         return _apply_in_place(function, key, x1, x2)
     return _apply(function, key, x1=x1, x2=x2)
 
 
 def _run(plan: _Plan, operands: tuple[Any, ...]) -> DeviceArray:
-    run, device, _, shape, strides, dtype, nbytes = plan
-    out = View(device._context.allocate(nbytes), 0, shape, strides, dtype)
-    run((out,), operands)
-    return wrap(device, out)
+    out = plan.allocate()
+    plan.run((out,), operands)
+    return wrap(plan.device, out)
 
 
 def _can_overwrite(plan: _Plan, x: DeviceArray, other: Operand) -> bool:
@@ -108,8 +119,9 @@ def _remember(key: tuple[Any, ...], value: Value, operands: list[Any], result: D
         run = device._engine.plan_map(expression, [out], broadcast_operands(leaves, out.shape))
         if len(_plans) >= _MOST_PLANS:
             _plans.clear()
+        allocate = allocator_like(device._context, out)
         _plans[key] = _Plan(
-            run, device, leaves[0].dtype, out.shape, out.strides, out.dtype, out.nbytes
+            run, allocate, device, leaves[0].dtype, out.shape, out.strides, out.dtype
         )
 
 

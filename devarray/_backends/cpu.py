@@ -7,11 +7,10 @@ import time
 
 import numpy as np
 
-from devarray._core.backend import Allocation, DeviceInfo
+from devarray._core.backend import HOST_KIND, Allocation, DeviceInfo
 from devarray._core.dtypes import HostArray, uint8
 
 _ALIGNMENT = 64
-_KIND = "host"
 
 
 class _Marker:
@@ -63,8 +62,8 @@ class CpuBackend:
             has_float64=True,
             total_memory=memory,
             max_allocation=memory,  # a system that overcommits would grant more, then kill us
-            memory_kinds=(_KIND,),
-            default_kind=_KIND,
+            memory_kinds=(HOST_KIND,),
+            default_kind=HOST_KIND,
             alignment=_ALIGNMENT,
         )
 
@@ -81,7 +80,7 @@ class CpuBackend:
 
 
 def host_allocation(host_bytes: HostArray) -> Allocation:
-    return Allocation(_KIND, host_bytes.size, host_bytes, host_bytes.ctypes.data, host_bytes)
+    return Allocation(HOST_KIND, host_bytes.size, host_bytes, host_bytes.ctypes.data, host_bytes)
 
 
 def _physical_memory() -> int:

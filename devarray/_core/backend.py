@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 from devarray._core.dtypes import HostArray
 from devarray._core.interchange import Interchange
 
+HOST_KIND = "host"  # the one kind of memory on `cpu`
+
 
 class BackendUnavailableError(RuntimeError):
     """A back end has no usable device. The message says what to install."""

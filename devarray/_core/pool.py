@@ -29,6 +29,8 @@ class MemoryStats(NamedTuple):
         peak: The most that `used` has been.
         limit: The most that `used` plus `cached` may be, or None.
         allocations: How many requests the pool has served, from its cache or from the driver.
+
+    On `cpu`, element-wise results of up to 4 KiB may be NumPy's own memory, outside the pool.
     """
 
     used: int

@@ -1,13 +1,64 @@
-"""Laying out the results of element-wise work."""
+"""Allocating the results of element-wise work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from devarray._core import layout
+from devarray._core.backend import HOST_KIND, Allocation
 from devarray._core.context import Context
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DType, HostArray, uint8
 from devarray._core.expression import Operand
 from devarray._core.layout import Shape
+from devarray._core.storage import Storage
 from devarray._core.view import View
+
+UNPOOLED_BYTES = 4096  # up to here on `cpu`, the pool would cost more than the arithmetic
+
+
+class _Unpooled(View):
+    """A small row-major array in NumPy's own memory. It gets a storage only if it needs one."""
+
+    __slots__ = ("_context", "_storage")
+    _context: Context
+    _storage: Storage | None
+    _numpy: HostArray
+
+    @property
+    def storage(self) -> Storage:  # type: ignore[override]
+        if self._storage is None:
+            host = self._numpy.reshape(-1).view(uint8)
+            allocation = Allocation(HOST_KIND, host.size, host, host.ctypes.data, host)
+            self._storage = self._context.borrow(allocation)
+        return self._storage
+
+    def numpy(self) -> HostArray:
+        return self._numpy
+
+
+def allocator_like(context: Context, model: View) -> Callable[[], View]:
+    """Return a quick way to allocate results that are laid out as `model`, which has no gaps."""
+    shape, strides, dtype, size, nbytes = (
+        model.shape,
+        model.strides,
+        model.dtype,
+        model.size,
+        model.nbytes,
+    )
+    is_small = nbytes <= UNPOOLED_BYTES and strides == layout.row_major_strides(shape)
+
+    def pooled() -> View:
+        return View(context.allocate(nbytes), 0, shape, strides, dtype)
+
+    def unpooled() -> View:
+        view = object.__new__(_Unpooled)
+        view._numpy = np.empty(shape, dtype)
+        view._context, view._storage, view.offset = context, None, 0
+        view.shape, view.strides, view.dtype = shape, strides, dtype
+        view.size = size
+        return view
+
+    return unpooled if is_small and context.info.default_kind == HOST_KIND else pooled
 
 
 def empty_like(context: Context, operands: Sequence[Operand], shape: Shape, dtype: DType) -> View:

@@ -135,9 +135,9 @@ class View(Strided):
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
-    def restride(self, shape: Shape, strides: Strides, shift: int = 0) -> Self:
+    def restride(self, shape: Shape, strides: Strides, shift: int = 0) -> "View":
         offset = self.offset + shift * self.dtype.itemsize
-        return type(self)(self.storage, offset, shape, strides, self.dtype)
+        return View(self.storage, offset, shape, strides, self.dtype)
 
     def reinterpret(self, dtype: DType) -> "View":
         """Return the same bytes as another dtype. A change of width needs a dense last axis."""

@@ -132,20 +132,13 @@ def plan_map(
         return run
     function = _function(expression.steps[0].operation)
 
-    dtype, byte_strides = outputs[0].dtype, outputs[0].numpy().strides
-
-    def call_numpy(outputs: Sequence[Any], operands: Sequence[Any]) -> None:
-        """Do what `run` does, with no call that can be spared: each costs a quarter of NumPy's."""
+    def call_numpy(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
         if profiling.listeners:
             return run(outputs, operands)
-        (out,) = outputs
         arrays = []
-        for operand in operands:
-            arrays.append(operand.numpy() if type(operand) is View else operand)
-        if out._numpy is None:
-            host = out.storage.block.allocation.host
-            out._numpy = np.ndarray(shape, dtype, host, out.offset, byte_strides)
-        quiet_context().run(function, *arrays, out=out._numpy)
+        for operand in operands:  # a comprehension would be one more call
+            arrays.append(operand.numpy() if isinstance(operand, View) else operand)
+        quiet_context().run(function, *arrays, out=outputs[0].numpy())
         return None
 
     return call_numpy
@@ -214,5 +207,9 @@ def copy_array(target: HostArray, source: HostArray) -> None:
     axes = layout.memory_order(target.strides)
     target, source = target.transpose(axes), source.transpose(axes)
     # One piece a thread, as memcpy bypasses the cache only when a piece is large.
-    block = layout.block_shape(target.shape, layout.ceil_div(target.size, thread_count()))
+    piece = layout.ceil_div(target.size, thread_count())
+    if 0 < (target.ctypes.data - source.ctypes.data) % 4096 < 1024:
+        # That path is four times slower if each load's place in its page has just been stored to.
+        piece = min(piece, DIRECT_BLOCK_BYTES // target.itemsize)
+    block = layout.block_shape(target.shape, piece)
     run_parallel(lambda w: np.copyto(target[w], source[w]), layout.blocks(target.shape, block))
