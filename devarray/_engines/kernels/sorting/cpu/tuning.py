@@ -1,7 +1,7 @@
 """The numbers that steer the CPU-shape sort and unique. Lengths count keys."""
 
 # One thread's sort (serial.h).
-LONGEST_INSERTION = 12  # longer runs go to the network
+LONGEST_INSERTION = 10  # longer runs go to the network
 LONGEST_LEAF = 2048  # the network's limit: its input and output stay in a level-1 cache
 JOINED_LEAF = 512  # bins are joined up to this length; a power of two, as the network pads to one
 BIN_LENGTH = 32  # a digit is chosen to give bins of at most about this length...
