@@ -10,7 +10,7 @@ DEVICE T F(safe_divisor)(T b) { return b == 0 || b == -1 ? (T)1 : b; }
 
 DEVICE T F(floor_divide)(T a, T b) {
     T divisor = F(safe_divisor)(b);
-    T quotient = a / divisor, rest = a % divisor;
+    T quotient = a / divisor, rest = a - quotient * divisor;
     if (divisor != b) return (T)((U)a * (U)b);
     return quotient - (rest != 0 && (rest ^ b) < 0);
 }

@@ -23,10 +23,10 @@ DEVICE T F(exp)(T a) {
 
 DEVICE T F(expm1)(T a) {
     if (!(RF(abs)(a.re) < 1)) return F(subtract)(F(exp)(a), F(make)(1, 0));
-    R excess = expm1(a.re), half_sine = sin(a.im / 2);
-    R versine = 2 * half_sine * half_sine;  // 1 - cos, without the cancellation
-    R re = excess * (1 - versine) - versine;
-    return F(make)(re == 0 ? 0 : re, (excess + 1) * sin(a.im));
+    R excess = expm1(a.re), sine = sin(a.im), cosine = cos(a.im);
+    R versine = cosine > 0 ? sine * sine / (1 + cosine) : 1 - cosine;  // without cancellation
+    R re = excess * cosine - versine;
+    return F(make)(re == 0 ? 0 : re, (excess + 1) * sine);
 }
 
 DEVICE R F(log_abs)(T a) {
