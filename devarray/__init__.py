@@ -1,6 +1,6 @@
 """The Python array API standard on CPU, OpenCL and CUDA."""
 
-from devarray import fft, linalg, memory, random
+from devarray import _extras, fft, linalg, memory, random
 from devarray._api.complex_parts import imag, real
 from devarray._api.constants import bool, e, inf, nan, newaxis, pi
 from devarray._api.conversion import asarray, astype
@@ -148,6 +148,22 @@ from devarray._core.dtypes import (
     uint32,
     uint64,
 )
+from devarray._extras.counting import bincount
+from devarray._extras.einstein import einsum
+from devarray._extras.nan_reductions import (
+    nanargmax,
+    nanargmin,
+    nanmax,
+    nanmean,
+    nanmin,
+    nanprod,
+    nanstd,
+    nansum,
+    nanvar,
+)
+from devarray._extras.padding import pad
+from devarray._extras.quantiles import median, nanmedian, nanquantile, quantile
+from devarray._extras.selection import top_k
 from devarray._runtime.device import Device, devices
 from devarray._runtime.profile import profile
 from devarray._runtime.settings import (
@@ -187,6 +203,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -216,6 +233,7 @@ __all__ = [
     "diff",
     "divide",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -268,6 +286,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "memory",
     "meshgrid",
     "min",
@@ -275,6 +294,17 @@ __all__ = [
     "moveaxis",
     "multiply",
     "nan",
+    "nanargmax",
+    "nanargmin",
+    "nanmax",
+    "nanmean",
+    "nanmedian",
+    "nanmin",
+    "nanprod",
+    "nanquantile",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "negative",
     "newaxis",
     "nextafter",
@@ -282,12 +312,14 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute_dims",
     "pi",
     "positive",
     "pow",
     "prod",
     "profile",
+    "quantile",
     "random",
     "real",
     "reciprocal",
@@ -320,6 +352,7 @@ __all__ = [
     "tile",
     "to_device",
     "to_host",
+    "top_k",
     "tril",
     "triu",
     "trunc",
@@ -340,3 +373,5 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+_extras.prepare_dask_worker()

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import ModuleType
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-# The one import that points up: an array's operators are the namespace's functions. `_api` is
-# still loading when this runs, so its names are looked up only inside methods.
-from devarray import _api
+# The one import that points up: an array's operators are the namespace's functions, and its
+# NumPy habits are `_extras`. Both are still loading here, so only methods look up their names.
+from devarray import _api, _extras
 from devarray._array.display import array_repr, format_values
+from devarray._array.methods import NumpyMethods
 from devarray._core.dtypes import DType, HostArray
 from devarray._core.expression import Term, Value
 from devarray._core.view import View
@@ -58,7 +59,7 @@ def _product(function: Callable[[DeviceArray, Any], DeviceArray]) -> _Operator:
     return method
 
 
-class DeviceArray:
+class DeviceArray(NumpyMethods):
     """An N-dimensional array on one device. Create one with `asarray`, `to_device` and the like.
 
     Basic indexing, and functions that only rearrange, give views that share its memory.
@@ -70,7 +71,7 @@ class DeviceArray:
     _writable: bool
     _pending: tuple[Term, tuple[int, ...]]  # only while it is a DeferredArray
 
-    __array_ufunc__: Any = None  # so that NumPy's operators defer to ours
+    __array_priority__ = 100.0  # so that the operators of masked arrays defer to ours
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("DeviceArray cannot be called; use asarray() or to_device()")
@@ -154,6 +155,28 @@ class DeviceArray:
             )
         return np.asarray(download(self._device, self._view), dtype)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        return _extras.array_ufunc(self, ufunc, method, inputs, kwargs)
+
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: Collection[type],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> Any:
+        return _extras.array_function(self, function, types, args, kwargs)
+
+    def _call(self, function: str, /, *args: object, **kwargs: object) -> Any:
+        return _extras.call_method(function, self, args, kwargs)
+
+    def __dask_tokenize__(self) -> tuple[object, ...]:
+        return _extras.content_token(self)
+
+    def __sizeof__(self) -> int:
+        """Count the elements, wherever they are: Dask weighs its chunks by this."""
+        return object.__sizeof__(self) + self.nbytes
+
     def __dlpack__(
         self,
         /,
@@ -166,7 +189,8 @@ class DeviceArray:
         """Return a DLPack capsule, on this device or, with `dl_device=(1, 0)`, on the host.
 
         It is of a copy if the host cannot address the memory, if a stride is negative, or if the
-        array is read-only and the consumer is from before DLPack 1.0.
+        array is read-only and the consumer is from before DLPack 1.0. On OpenCL, fine-grained SVM
+        counts as host memory, and other kinds need a `dl_device`.
         """
         return _api.to_dlpack(self, stream, max_version, dl_device, copy)
 

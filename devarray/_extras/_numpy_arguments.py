@@ -1,0 +1,98 @@
+"""The conventions that NumPy's functions and ufuncs share: array-likes, defaults and `out=`."""
+
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+
+from devarray._api import _host_data
+from devarray._api._checks import require_broadcast, require_writable
+from devarray._api._compute import assign
+from devarray._api._operands import as_array, common_device
+from devarray._api.conversion import asarray
+from devarray._array import DeviceArray
+from devarray._core import dtypes
+from devarray._extras._unsupported import UnsupportedError
+from devarray._runtime.device import Device
+
+# Values with which a keyword asks for nothing that changes the result's elements.
+_NEUTRAL: dict[str, tuple[Any, ...]] = {
+    "casting": ("same_kind",),
+    "order": ("K", "A", "C"),
+    "overwrite_input": (False, True),
+    "subok": (False, True),
+    "where": (True,),
+    "writeable": (False,),
+}
+
+
+def as_operand(function: str, device: Device, value: Any) -> Any:
+    """Return an array-like as an array on `device`, under the rule for transfers, or a scalar."""
+    if isinstance(value, DeviceArray) or type(value) in (bool, int, float, complex):
+        return value
+    if any(issubclass(t, DeviceArray) for t in _host_data.leaf_types(function, value)):
+        return asarray(value)
+    host = np.asanyarray(value)
+    if host.dtype.newbyteorder("=") not in dtypes.ALL:
+        raise UnsupportedError(f"{function}: an operand of {host.dtype} is not supported")
+    if host.ndim == 0 and type(host) is np.ndarray:
+        return host[()]  # NumPy's scalars reach us from its operators as 0-d arrays
+    return as_array(function, host, device, "an operand")
+
+
+def accepted_keywords(
+    function: str, keywords: dict[str, Any], accepted: Container[str]
+) -> dict[str, Any]:
+    """Return the keywords that are `accepted`. Any other must be asking for nothing."""
+    kept = {}
+    for name, value in keywords.items():
+        if value is np._NoValue:  # type: ignore[attr-defined]
+            continue
+        if name in accepted:
+            kept[name] = value
+        elif value is not None and not (
+            isinstance(value, (bool, str)) and value in _NEUTRAL.get(name, ())
+        ):
+            shown = repr(value) if isinstance(value, (str, int, float)) else ""
+            raise UnsupportedError(f"{function}: {name}={shown} is not supported")
+    return kept
+
+
+def take_out(function: str, keywords: dict[str, Any]) -> DeviceArray | None:
+    """Remove `out` from `keywords`, and return it once it is known to be writable."""
+    out = keywords.pop("out", None)
+    if isinstance(out, tuple) and len(out) == 1:
+        (out,) = out
+    if out is None:
+        return None
+    if not isinstance(out, DeviceArray):
+        raise UnsupportedError(f"{function}: out= as a {type(out).__name__} is not supported")
+    require_writable(function, out)
+    return out
+
+
+def store(
+    function: str,
+    result: DeviceArray,
+    out: DeviceArray,
+    casting: Any = "same_kind",
+    broadcasts: bool = False,
+) -> DeviceArray:
+    """Write a result to `out`, in the pass that computes it if it is still an expression."""
+    device = common_device(function, result=result, out=out)
+    if broadcasts:
+        require_broadcast(function, result.shape, out.shape)
+    elif result.shape != out.shape:
+        raise ValueError(f"{function}: the result has shape {result.shape} but out has {out.shape}")
+    require_cast(function, result.dtype, out.dtype, casting)
+    assign(device, out._view, result._value)
+    return out
+
+
+def require_cast(function: str, source: dtypes.DType, target: dtypes.DType, casting: Any) -> None:
+    _host_data.require_castable(function, source, target)
+    if not np.can_cast(source, target, casting):
+        raise TypeError(
+            f"{function}: {source} cannot become {target} with casting={casting!r}; "
+            "convert it with astype()"
+        )

@@ -1,0 +1,28 @@
+"""Importing this makes `DeviceArray` one of Dask's chunk types."""
+
+from math import prod
+from typing import Any
+
+from dask.array.chunk_types import register_chunk_type
+from dask.array.dispatch import numel_lookup, to_numpy_dispatch
+
+from devarray._api._checks import Axes, nearest_dtype, normalize_axes
+from devarray._api.creation import full
+from devarray._api.exchange import to_host
+from devarray._array import DeviceArray
+from devarray._core import dtypes
+
+
+def _count_elements(
+    x: DeviceArray, axis: Axes = None, keepdims: bool = False, dtype: Any = None
+) -> DeviceArray:
+    """Count for `mean` and `var` on the chunk's device, where the totals that they divide are."""
+    axes = normalize_axes("numel", axis, x.ndim)
+    shape = [1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes]
+    dtype = nearest_dtype(x.device, dtypes.float64) if dtype is None else dtype
+    return full(tuple(shape), prod(x.shape[a] for a in axes), dtype=dtype, device=x.device)
+
+
+register_chunk_type(DeviceArray)
+numel_lookup.register(DeviceArray, _count_elements)
+to_numpy_dispatch.register(DeviceArray, to_host)

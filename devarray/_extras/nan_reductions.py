@@ -1,0 +1,169 @@
+"""Reductions that skip NaNs. Unlike NumPy's they give no warning where nothing is left."""
+
+from collections.abc import Callable
+from math import inf, nan
+
+from devarray._api import searching, statistics, utility
+from devarray._api._checks import Axes, device_dtype, normalize_axes, require_kind
+from devarray._api._operands import as_array
+from devarray._api.complex_parts import imag, real
+from devarray._api.conversion import astype
+from devarray._api.elementwise import isnan, sqrt, square
+from devarray._api.fusion import fuse
+from devarray._api.searching import count_nonzero, where
+from devarray._array import DeviceArray
+from devarray._core import dtypes
+from devarray._core.dtypes import DType
+
+
+def without_nans(x: DeviceArray, replacement: float) -> DeviceArray:
+    return where(isnan(x), replacement, x) if x.dtype.kind in dtypes.FLOATING else x
+
+
+def _checked(function: str, a: DeviceArray, axis: Axes) -> tuple[DeviceArray, tuple[int, ...]]:
+    x = as_array(function, a, name="a")
+    return x, normalize_axes(function, axis, x.ndim)
+
+
+@fuse
+def nansum(
+    a: DeviceArray, axis: Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+) -> DeviceArray:
+    """Return sums, counting NaN as 0."""
+    x, axes = _checked("nansum", a, axis)
+    return statistics.sum(without_nans(x, 0), axis=axes, dtype=dtype, keepdims=keepdims)
+
+
+@fuse
+def nanprod(
+    a: DeviceArray, axis: Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+) -> DeviceArray:
+    """Return products, counting NaN as 1."""
+    x, axes = _checked("nanprod", a, axis)
+    return statistics.prod(without_nans(x, 1), axis=axes, dtype=dtype, keepdims=keepdims)
+
+
+def nanmax(a: DeviceArray, axis: Axes = None, *, keepdims: bool = False) -> DeviceArray:
+    """Return the largest elements that are not NaN, or NaN where there is nothing else."""
+    return _extreme("nanmax", statistics.max, -inf, a, axis, keepdims)
+
+
+def nanmin(a: DeviceArray, axis: Axes = None, *, keepdims: bool = False) -> DeviceArray:
+    """Return the smallest elements that are not NaN, or NaN where there is nothing else."""
+    return _extreme("nanmin", statistics.min, inf, a, axis, keepdims)
+
+
+@fuse
+def _extreme(
+    function: str,
+    reduction: Callable[..., DeviceArray],
+    loser: float,
+    a: DeviceArray,
+    axis: Axes,
+    keepdims: bool,
+) -> DeviceArray:
+    x, axes = _checked(function, a, axis)
+    require_kind(function, x.dtype, dtypes.ORDERED, "a")
+    statistics.require_elements(function, x.shape, axes)
+    extreme = reduction(without_nans(x, loser), axis=axes, keepdims=keepdims)
+    if x.dtype.kind != "f":
+        return extreme
+    return where(utility.all(isnan(x), axis=axes, keepdims=keepdims), nan, extreme)
+
+
+def nanargmax(a: DeviceArray, axis: int | None = None, *, keepdims: bool = False) -> DeviceArray:
+    """Return the index of the first largest number. Waits, to raise if a slice is all NaN."""
+    return _arg_extreme("nanargmax", statistics.max, -inf, a, axis, keepdims)
+
+
+def nanargmin(a: DeviceArray, axis: int | None = None, *, keepdims: bool = False) -> DeviceArray:
+    """Return the index of the first smallest number. Waits, to raise if a slice is all NaN."""
+    return _arg_extreme("nanargmin", statistics.min, inf, a, axis, keepdims)
+
+
+@fuse
+def _arg_extreme(
+    function: str,
+    reduction: Callable[..., DeviceArray],
+    loser: float,
+    a: DeviceArray,
+    axis: int | None,
+    keepdims: bool,
+) -> DeviceArray:
+    x = as_array(function, a, name="a")
+    extreme = _extreme(function, reduction, loser, x, axis, keepdims=True)
+    if x.dtype.kind == "f" and utility.any(isnan(extreme)):
+        raise ValueError(f"{function}: All-NaN slice encountered, which has no such index")
+    # Searching for the value, since a NaN's stand-in would tie with a real infinity.
+    return searching.argmax(x == extreme, axis=axis, keepdims=keepdims)
+
+
+@fuse
+def nanmean(
+    a: DeviceArray, axis: Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+) -> DeviceArray:
+    """Return the means of the elements that are not NaN, or NaN where there are none."""
+    x, axes = _checked("nanmean", a, axis)
+    x = in_floating_dtype("nanmean", x, dtype)
+    if x.dtype.kind not in dtypes.FLOATING:
+        return statistics.mean(x, axis=axes, keepdims=keepdims)
+    return _average(without_nans(x, 0), x, axes, keepdims)
+
+
+def nanvar(
+    a: DeviceArray,
+    axis: Axes = None,
+    dtype: DType | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+) -> DeviceArray:
+    """Return the variances of the elements that are not NaN. NaN unless more than `ddof` are."""
+    return _variance("nanvar", a, axis, dtype, ddof, keepdims)
+
+
+def nanstd(
+    a: DeviceArray,
+    axis: Axes = None,
+    dtype: DType | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+) -> DeviceArray:
+    """Return the square roots of `nanvar`."""
+    return sqrt(_variance("nanstd", a, axis, dtype, ddof, keepdims))
+
+
+@fuse
+def _variance(
+    function: str, a: DeviceArray, axis: Axes, dtype: DType | None, ddof: float, keepdims: bool
+) -> DeviceArray:
+    x, axes = _checked(function, a, axis)
+    x = in_floating_dtype(function, x, dtype)
+    if x.dtype.kind not in dtypes.FLOATING:
+        return statistics.var(x, axis=axes, correction=ddof, keepdims=keepdims)
+    deviation = where(isnan(x), 0, x - _average(without_nans(x, 0), x, axes, keepdims=True))
+    if x.dtype.kind == "c":
+        squares = square(real(deviation)) + square(imag(deviation))
+    else:
+        squares = square(deviation)
+    return _average(squares, x, axes, keepdims, float(ddof))
+
+
+def _average(
+    terms: DeviceArray, x: DeviceArray, axes: tuple[int, ...], keepdims: bool, ddof: float = 0.0
+) -> DeviceArray:
+    """Divide the sum of `terms` by `ddof` less than the number of `x` that are not NaN."""
+    count = count_nonzero(~isnan(x), axis=axes, keepdims=keepdims)
+    divisor = astype(count, dtypes.real_dtype(terms.dtype)) - ddof
+    return statistics.sum(terms, axis=axes, keepdims=keepdims) / where(divisor > 0, divisor, nan)
+
+
+def in_floating_dtype(function: str, x: DeviceArray, dtype: DType | None) -> DeviceArray:
+    """Return `x` in the dtype that a mean or variance is asked to work in, if one is."""
+    if dtype is None:
+        return x
+    dtype = device_dtype(function, x._device, dtype)
+    if dtype.kind not in dtypes.FLOATING:
+        raise TypeError(f"{function}: dtype is {dtype}, but must be a floating dtype")
+    return astype(x, dtype, copy=False)

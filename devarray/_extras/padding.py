@@ -1,0 +1,141 @@
+"""`pad`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from devarray._api import elementwise, statistics
+from devarray._api._checks import as_integer, nearest_dtype, normalize_axis, require_choice
+from devarray._api._operands import as_array
+from devarray._api.conversion import astype
+from devarray._api.creation import arange, empty
+from devarray._api.indexing import take
+from devarray._api.manipulation import moveaxis, reshape
+from devarray._array import DeviceArray
+from devarray._core import dtypes
+from devarray._extras._unsupported import UnsupportedError
+from devarray._extras.quantiles import median
+
+_STATISTICS: dict[str, Callable[..., DeviceArray]] = {
+    "maximum": statistics.max,
+    "minimum": statistics.min,
+    "mean": statistics.mean,
+    "median": median,
+}
+# Each mode's one keyword, and its default.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "constant": {"constant_values": 0},
+    "edge": {},
+    "empty": {},
+    "linear_ramp": {"end_values": 0},
+    "reflect": {"reflect_type": "even"},
+    "symmetric": {"reflect_type": "even"},
+    "wrap": {},
+    **{mode: {"stat_length": None} for mode in _STATISTICS},
+}
+
+
+def pad(array: DeviceArray, pad_width: Any, mode: str = "constant", **options: Any) -> DeviceArray:
+    """Return `array` with a border, by any of NumPy's named modes.
+
+    `pad_width`, and the options `constant_values`, `end_values` and `stat_length`, are one value,
+    a (before, after) pair, or a pair for each axis. `pad_width` may also be a dict keyed by axis.
+    """
+    x = as_array("pad", array, name="array")
+    option = _option(mode, options)
+    widths = _widths(pad_width, x.ndim)
+    settings = _pairs(next(iter(_OPTIONS[mode]), "mode"), option, x.ndim)
+    shape = tuple(before + n + after for n, (before, after) in zip(x.shape, widths, strict=True))
+    interior = tuple(slice(w[0], w[0] + n) for n, w in zip(x.shape, widths, strict=True))
+    if mode not in ("constant", "empty") and shape.count(0) < x.shape.count(0):
+        raise ValueError(f"pad: mode {mode!r} cannot extend an empty axis of shape {x.shape}")
+    out = empty(shape, dtype=x.dtype, device=x.device)
+    out[interior] = x
+    if mode == "empty" or out.size == 0:
+        return out
+    for axis, (before, after) in enumerate(widths):
+        # The borders of earlier axes are padded in their turn, which fills the corners.
+        lines = moveaxis(out[(..., *interior[axis + 1 :])], axis, 0)
+        filled = lines[interior[axis]]
+        if before:
+            lines[:before] = _border(mode, filled, before, settings[axis][0], is_before=True)
+        if after:
+            lines[-after:] = _border(mode, filled, after, settings[axis][1], is_before=False)
+    return out
+
+
+def _option(mode: str, options: dict[str, Any]) -> Any:
+    if callable(mode):
+        raise UnsupportedError("pad: a function as mode is not supported")
+    require_choice("pad", "mode", mode, tuple(_OPTIONS))
+    if unknown := options.keys() - _OPTIONS[mode].keys():
+        raise ValueError(f"pad: mode {mode!r} does not take {', '.join(sorted(unknown))}")
+    if options.get("reflect_type", "even") != "even":
+        raise UnsupportedError(f"pad: reflect_type={options['reflect_type']!r} is not supported")
+    return next(iter((_OPTIONS[mode] | options).values()), None)
+
+
+def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
+    if isinstance(pad_width, dict):
+        given = {normalize_axis("pad", axis, ndim): width for axis, width in pad_width.items()}
+        pairs = [_pairs("pad_width", given.get(axis, 0), 1)[0] for axis in range(ndim)]
+    else:
+        pairs = _pairs("pad_width", pad_width, ndim)
+    widths = [[as_integer("pad", "pad_width", width) for width in pair] for pair in pairs]
+    if any(min(pair) < 0 for pair in widths):
+        raise ValueError(f"pad: pad_width {pad_width} must not be negative")
+    return widths
+
+
+def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
+    """Return a (before, after) pair of scalars for each axis."""
+    try:
+        return np.broadcast_to(np.array(_plain(value), object), (ndim, 2)).tolist()  # type: ignore[no-any-return]
+    except ValueError:
+        raise ValueError(
+            f"pad: {name} is {value!r}, but must be one value, a pair, or {ndim} pairs"
+        ) from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, (DeviceArray, np.ndarray)) else value
+
+
+def _border(mode: str, filled: DeviceArray, width: int, setting: Any, is_before: bool) -> Any:
+    """Return what goes on one side of `filled` along its first axis, or broadcasts to that."""
+    if mode == "constant":
+        return setting
+    inwards = filled if is_before else filled[::-1]
+    if mode == "edge":
+        return inwards[:1]
+    if mode in _STATISTICS:
+        if setting is not None and as_integer("pad", "stat_length", setting) < 1:
+            raise ValueError(f"pad: stat_length is {setting}, but must be positive")
+        statistic = _STATISTICS[mode](inwards[:setting], axis=0, keepdims=True)
+        return elementwise.round(statistic) if filled.dtype.kind in dtypes.INTEGER else statistic
+    if mode == "linear_ramp":
+        border = _ramp(setting, inwards[:1], width)
+    else:
+        border = take(inwards, _sources(mode, len(filled), width), axis=0)
+    return border if is_before else border[::-1]
+
+
+def _ramp(end: Any, edge: DeviceArray, width: int) -> DeviceArray:
+    precise = nearest_dtype(edge.device, np.result_type(edge.dtype, dtypes.float64))
+    steps = reshape(arange(width, device=edge.device), (width,) + (1,) * (edge.ndim - 1))
+    ramp = steps * ((astype(edge, precise) - end) / width) + end
+    return elementwise.floor(ramp) if edge.dtype.kind in dtypes.INTEGER else ramp
+
+
+def _sources(mode: str, length: int, width: int) -> Any:
+    """Return the index that each of the `width` places before a line copies."""
+    places = np.arange(-width, 0)
+    if mode == "wrap":
+        return places % length
+    repeats_edge = mode == "symmetric"
+    period = max(2 * (length - 1 + repeats_edge), 1)
+    phase = places % period
+    return np.minimum(phase, period - repeats_edge - phase)

@@ -1,0 +1,193 @@
+"""Medians and quantiles: sort, then blend the two elements around each position."""
+
+from collections.abc import Callable, Sequence
+from math import nan
+from typing import TypeAlias
+
+import numpy as np
+
+from devarray._api import elementwise
+from devarray._api._checks import Axes, nearest_dtype, normalize_axes, require_choice, require_kind
+from devarray._api._operands import as_array, promote
+from devarray._api.conversion import asarray, astype
+from devarray._api.creation import full
+from devarray._api.elementwise import ceil, floor, isfinite, isnan
+from devarray._api.exchange import to_host
+from devarray._api.fusion import fuse
+from devarray._api.manipulation import reshape
+from devarray._api.searching import clip, count_nonzero, where
+from devarray._api.sorting import sort
+from devarray._array import DeviceArray
+from devarray._core import dtypes
+from devarray._core.dtypes import DType, HostArray
+from devarray._extras._rows import as_rows, pick
+from devarray._runtime.device import CPU
+
+Fractions: TypeAlias = float | Sequence[float] | HostArray | DeviceArray
+_Position: TypeAlias = Callable[[DeviceArray, DeviceArray], DeviceArray]
+_Blend: TypeAlias = Callable[[DeviceArray, DeviceArray, DeviceArray], DeviceArray]
+
+
+def _plotting_position(alpha: float, beta: float) -> _Position:
+    return lambda n, q: n * q + (alpha + q * (1 - alpha - beta)) - 1
+
+
+# Where quantile q of n sorted elements lies, counting from 0. NumPy's names for the nine
+# definitions of Hyndman and Fan (1996), and for its own four.
+_PICKING: dict[str, _Position] = {
+    "inverted_cdf": lambda n, q: ceil(n * q - 1),
+    "closest_observation": lambda n, q: elementwise.round(n * q) - 1,
+    "lower": lambda n, q: floor((n - 1) * q),
+    "higher": lambda n, q: ceil((n - 1) * q),
+    "nearest": lambda n, q: elementwise.round((n - 1) * q),
+}
+_METHODS: dict[str, _Position] = {
+    "linear": lambda n, q: (n - 1) * q,
+    "midpoint": lambda n, q: (floor((n - 1) * q) + ceil((n - 1) * q)) / 2,
+    "averaged_inverted_cdf": lambda n, q: (ceil(n * q - 1) + floor(n * q)) / 2,
+    "interpolated_inverted_cdf": _plotting_position(0, 1),
+    "hazen": _plotting_position(1 / 2, 1 / 2),
+    "weibull": _plotting_position(0, 0),
+    "median_unbiased": _plotting_position(1 / 3, 1 / 3),
+    "normal_unbiased": _plotting_position(3 / 8, 3 / 8),
+    **_PICKING,
+}
+
+
+def median(a: DeviceArray, axis: Axes = None, *, keepdims: bool = False) -> DeviceArray:
+    """Return medians: NaN where there is a NaN, or nothing. Integers give floats."""
+    return _median("median", a, axis, keepdims, skip_nans=False)
+
+
+def nanmedian(a: DeviceArray, axis: Axes = None, *, keepdims: bool = False) -> DeviceArray:
+    """Return the medians of the elements that are not NaN, or NaN where there are none."""
+    return _median("nanmedian", a, axis, keepdims, skip_nans=True)
+
+
+def quantile(
+    a: DeviceArray,
+    q: Fractions,
+    axis: Axes = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> DeviceArray:
+    """Return the quantiles `q`, from 0 to 1, by any of NumPy's methods. The axes of `q` come first.
+
+    They are NaN where there is a NaN, or nothing. `q` is checked on the host, so it is best there.
+    """
+    return _quantile("quantile", a, q, axis, method, keepdims, skip_nans=False)
+
+
+def nanquantile(
+    a: DeviceArray,
+    q: Fractions,
+    axis: Axes = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> DeviceArray:
+    """Return `quantile` of the elements that are not NaN, or NaN where there are none."""
+    return _quantile("nanquantile", a, q, axis, method, keepdims, skip_nans=True)
+
+
+def _median(
+    function: str, a: DeviceArray, axis: Axes, keepdims: bool, skip_nans: bool
+) -> DeviceArray:
+    x = as_array(function, a, name="a")
+    axes = normalize_axes(function, axis, x.ndim)
+    dtype = promote(function, x._device, x, 0.5)
+    return _estimate(x, np.array(0.5), axes, keepdims, skip_nans, "linear", _halfway, dtype)
+
+
+def _quantile(
+    function: str,
+    a: DeviceArray,
+    q: Fractions,
+    axis: Axes,
+    method: str,
+    keepdims: bool,
+    skip_nans: bool,
+) -> DeviceArray:
+    x = as_array(function, a, name="a")
+    require_kind(function, x.dtype, dtypes.ORDERED, "a")
+    require_choice(function, "method", method, tuple(_METHODS))
+    axes = normalize_axes(function, axis, x.ndim)
+    fractions = to_host(q) if isinstance(q, DeviceArray) else np.asarray(q)
+    require_kind(function, fractions.dtype, dtypes.ORDERED, "q")
+    if (outside := fractions[~((fractions >= 0) & (fractions <= 1))]).size:
+        raise ValueError(f"{function}: q holds {outside[0]}, but must be from 0 to 1")
+    if method in _PICKING and x.size:
+        dtype = x.dtype
+    else:
+        dtype = promote(function, x._device, x, 0.5 if type(q) in (int, float) else fractions.dtype)
+        dtype = promote(function, x._device, dtype, 0.5)
+    return _estimate(x, fractions, axes, keepdims, skip_nans, method, _interpolate, dtype)
+
+
+def _estimate(
+    x: DeviceArray,
+    fractions: HostArray,
+    axes: tuple[int, ...],
+    keepdims: bool,
+    skip_nans: bool,
+    method: str,
+    blend: _Blend,
+    dtype: DType,
+) -> DeviceArray:
+    rows, outer = as_rows(x, axes)
+    if keepdims:
+        outer = tuple(1 if axis in axes else extent for axis, extent in enumerate(x.shape))
+    device, shape = x._device, fractions.shape + outer
+    if x.size == 0:
+        return full(shape, nan, dtype=dtype, device=device)
+    rows, has_nans = sort(rows), x.dtype.kind in dtypes.FLOATING
+    if skip_nans and has_nans:
+        counts = _count_numbers(rows)
+    else:  # the positions do not depend on the data
+        counts = asarray([[rows.shape[1]]], device=CPU)
+    q = asarray(
+        fractions.ravel(), dtype=nearest_dtype(counts.device, dtypes.float64), device=counts.device
+    )
+    below, above, weight = _neighbours(counts, q, _METHODS[method])
+    result = pick(rows, asarray(below, device=device))
+    if method not in _PICKING:
+        result = blend(
+            astype(result, dtype, copy=False),
+            astype(pick(rows, asarray(above, device=device)), dtype, copy=False),
+            asarray(weight, dtype=dtypes.real_dtype(dtype), device=device),
+        )
+    if has_nans and not skip_nans:
+        result = where(isnan(rows[:, -1:]), nan, result)  # NaNs sort last
+    return reshape(result.T, shape)
+
+
+@fuse
+def _count_numbers(rows: DeviceArray) -> DeviceArray:
+    return count_nonzero(~isnan(rows), axis=1, keepdims=True)
+
+
+@fuse
+def _neighbours(
+    counts: DeviceArray, q: DeviceArray, locate: _Position
+) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
+    """Return the indices on either side of each position, and how far it is from the lower."""
+    position = locate(astype(counts, q.dtype), q)
+    last = clip(counts - 1, min=0)
+    below, above = (clip(astype(side(position), dtypes.int64), 0, last) for side in (floor, ceil))
+    return below, above, position - floor(position)
+
+
+@fuse
+def _halfway(low: DeviceArray, high: DeviceArray, weight: DeviceArray) -> DeviceArray:
+    total = low + high
+    return where(isfinite(total), total / 2, low / 2 + high / 2)
+
+
+@fuse
+def _interpolate(low: DeviceArray, high: DeviceArray, weight: DeviceArray) -> DeviceArray:
+    gap = high - low
+    # From the nearer end, which keeps the results in order and between the two.
+    near = where(weight < 0.5, low + gap * weight, high - gap * (1 - weight))
+    far_apart = where(low == high, low, low * (1 - weight) + high * weight)
+    return where(isfinite(gap), near, far_apart)
