@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from devarray._engines.host.threads import quiet_context, quietly, run_parallel,
 Window = tuple[slice, ...]
 
 # Temporaries of this size stay in the cache, yet each NumPy call outlasts a handover of the GIL.
-BLOCK_BYTES = 256 << 10
+BLOCK_BYTES = 1 << 20
 # A lone ufunc has no temporaries, so its blocks need only be numerous enough to share out.
 DIRECT_BLOCK_BYTES = 4 << 20
 THREADED_FROM_BYTES = 1 << 20
@@ -195,8 +196,9 @@ def for_each_block(
             function(window, temporaries)
 
     tasks = thread_count() * _TASKS_PER_THREAD if nbytes >= THREADED_FROM_BYTES else 1
-    step = layout.ceil_div(len(windows), tasks)
-    run_parallel(run, [windows[start : start + step] for start in range(0, len(windows), step)])
+    tasks = min(tasks, len(windows))
+    ends = [len(windows) * task // tasks for task in range(tasks + 1)]
+    run_parallel(run, [windows[start:end] for start, end in pairwise(ends)])
 
 
 def copy_array(target: HostArray, source: HostArray) -> None:

@@ -64,7 +64,7 @@ def _raise_by(segments: HostArray, carries: HostArray) -> None:
 
 def _windows(segments: HostArray) -> list[Window]:
     outer, count, length, inner = segments.shape
-    block_bytes = evaluate.DIRECT_BLOCK_BYTES if inner >= _WIDE_ROW else 2 * evaluate.BLOCK_BYTES
+    block_bytes = evaluate.DIRECT_BLOCK_BYTES if inner >= _WIDE_ROW else evaluate.BLOCK_BYTES // 2
     lines = max(block_bytes // (length * segments.itemsize), min(inner, 4 * _WIDE_ROW))
     block = layout.block_shape((outer, count, inner), lines)
     return list(layout.blocks(segments.shape, (block[0], block[1], length, block[2])))

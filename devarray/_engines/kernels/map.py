@@ -43,7 +43,7 @@ def _plan(
     compiler: Compiler, expression: Expression, shape: Shape, forms: tuple[Form, ...]
 ) -> MapPlan:
     limits = compiler.limits
-    specialized = passing.is_specialized(limits, expression, shape)
+    specialized = passing.is_specialized(limits, shape)
     strides = passing.walked_strides(expression, forms, shape, specialized)
     walked = [s for s in strides if s is not None]
     lanes = passing.lanes_for(limits, expression.dtypes)

@@ -45,12 +45,8 @@ def lanes_for(limits: KernelLimits, dtypes: Iterable[DType]) -> int:
     return max(32, min(_CPU_LANES, 1 << fitting.bit_length() >> 1))
 
 
-def is_specialized(limits: KernelLimits, expression: Expression, shape: Shape) -> bool:
-    return (
-        limits.shape == "cpu"
-        and prod(shape) >= SPECIALIZED_FROM
-        and all(dtype.kind != "c" for dtype in expression.dtypes)  # those gain too little
-    )
+def is_specialized(limits: KernelLimits, shape: Shape) -> bool:
+    return limits.shape == "cpu" and prod(shape) >= SPECIALIZED_FROM
 
 
 def walked_strides(

@@ -88,7 +88,7 @@ def _plan(
     kept_axes: int,
 ) -> _Plan | None:
     limits = compiler.limits
-    specialized = passing.is_specialized(limits, terms, shape)
+    specialized = passing.is_specialized(limits, shape)
     walked = passing.walked_strides(terms, forms, shape, specialized)
     strides = [s for s in walked if s is not None]
     lead = min(range(len(strides)), key=lambda n: strides[n].count(0))
