@@ -1,0 +1,34 @@
+site_name: devarray
+theme: readthedocs
+strict: true
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - devices.md
+  - memory.md
+  - sorting.md
+  - semantics.md
+  - tuning.md
+  - numpy.md
+  - special.md
+  - downstream.md
+  - dask.md
+  - cuda.md
+  - performance.md
+  - migrating.md
+  - api.md
+  - architecture.md
+  - testing.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            show_root_toc_entry: false
+            show_source: false
+            show_bases: false
+            merge_init_into_class: true
