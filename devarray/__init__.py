@@ -1,6 +1,6 @@
 """The Python array API standard on CPU, OpenCL and CUDA."""
 
-from devarray import _extras, fft, linalg, memory, random
+from devarray import _extras, fft, linalg, memory, random, special
 from devarray._api.complex_parts import imag, real
 from devarray._api.constants import bool, e, inf, nan, newaxis, pi
 from devarray._api.conversion import asarray, astype
@@ -337,6 +337,7 @@ __all__ = [
     "sinh",
     "sort",
     "sort_by_key",
+    "special",
     "sqrt",
     "square",
     "squeeze",

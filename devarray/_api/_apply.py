@@ -87,6 +87,11 @@ def binary(function: str, x1: Any, x2: Any, in_place: bool = False) -> DeviceArr
     return _apply(function, key, x1=x1, x2=x2)
 
 
+def apply_named(function: str, **arguments: object) -> DeviceArray:
+    """Apply an operation to any number of arguments, which errors call by these names."""
+    return _apply(function, None, **arguments)
+
+
 def _run(plan: _Plan, operands: tuple[Any, ...]) -> DeviceArray:
     out = plan.allocate()
     plan.run((out,), operands)

@@ -8,6 +8,8 @@ import numpy as np
 from devarray._core import host_complex, host_math
 from devarray._core.dtypes import DType, bool_, real_dtype
 from devarray._core.host_complex import if_complex
+from devarray._core.special import distributions, gamma, information, normal
+from devarray._core.special.formula import Formula, on_host
 
 
 class Operation(NamedTuple):
@@ -25,6 +27,7 @@ class Operation(NamedTuple):
             float dtype, or (bools only) in int8, as NumPy does.
         vector: An OpenCL built-in, or an `F(name)`, that CPU drivers call on vectors of real floats
             in place of `c`. Set it only where the accuracy tests agree: some drivers' are wrong.
+        formula: The source of both `host` and, for real floats, the `F(name)` that `c` calls.
     """
 
     host: Callable[..., Any]
@@ -32,6 +35,7 @@ class Operation(NamedTuple):
     result: Literal["same", "real", "bool"] = "same"
     widens_to: Literal["float", "int8"] | None = None
     vector: str | None = None
+    formula: Formula | None = None
 
     def c_expression(self, dtype: DType) -> str | None:
         return next((code for kinds, code in self.c.items() if dtype.kind in kinds), None)
@@ -63,6 +67,12 @@ def _real_binary(host: Callable[..., Any], name: str) -> Operation:
 
 def _rounding(host: Callable[..., Any], name: str) -> Operation:
     return Operation(host, {"biu": "a", "f": f"F({name})(a)"})
+
+
+def _special(formula: Formula, **other_kinds: str) -> Operation:
+    arguments = ", ".join("abc"[: formula.__code__.co_argcount])
+    c = {"f": f"F({formula.__name__})({arguments})", **other_kinds}
+    return Operation(on_host(formula), c, widens_to="float", formula=formula)
 
 
 _ARITHMETIC = {
@@ -206,6 +216,30 @@ _LOGIC = {
     ),
 }
 
+_SPECIAL = {
+    "erf": _special(normal.erf),
+    "erfc": _special(normal.erfc),
+    "ndtr": _special(normal.ndtr),
+    "ndtri": _special(normal.ndtri),
+    "log_ndtr": _special(normal.log_ndtr),
+    "gammaln": _special(gamma.gammaln),
+    "gammainc": _special(distributions.gammainc),
+    "gammaincc": _special(distributions.gammaincc),
+    "betainc": _special(distributions.betainc),
+    "betaincc": _special(distributions.betaincc),
+    "stdtr": _special(distributions.stdtr),
+    "chdtrc": _special(distributions.chdtrc),
+    "fdtrc": _special(distributions.fdtrc),
+    "expit": _special(information.expit),
+    "logit": _special(information.logit),
+    "entr": _special(information.entr),
+    "rel_entr": _special(information.rel_entr),
+    "xlogy": _special(
+        information.xlogy,
+        c="F(iszero)(a) && !F(isnan)(b) ? F(make)(0, 0) : F(multiply)(a, F(log)(b))",
+    ),
+}
+
 OPERATIONS: dict[str, Operation] = (
-    _ARITHMETIC | _ELEMENTARY | _REPRESENTATION | _COMPLEX_PARTS | _COMPARISONS | _LOGIC
+    _ARITHMETIC | _ELEMENTARY | _REPRESENTATION | _COMPLEX_PARTS | _COMPARISONS | _LOGIC | _SPECIAL
 )

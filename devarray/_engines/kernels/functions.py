@@ -6,6 +6,7 @@ from typing import NamedTuple
 from devarray._core.dtypes import DType, real_dtype
 from devarray._core.operations import OPERATIONS
 from devarray._engines.kernels.compiler import c_type
+from devarray._engines.kernels.formulas import formula_definition
 
 _HEADERS = {"b": "integer", "i": "integer", "u": "integer", "f": "real", "c": "complex"}
 _ARITY_NAMES = "abc"
@@ -70,7 +71,11 @@ def _definition(call: Call) -> str:
     )
     conversion = "" if result.kind == "c" else f"({c_type(result)})"
     body = f"return {conversion}({row.c_expression(dtype)});"
-    return f"DEVICE {c_type(result)} {call.name}({', '.join(parameters)}) {{ {body} }}"
+    definition = f"DEVICE {c_type(result)} {call.name}({', '.join(parameters)}) {{ {body} }}"
+    if row.formula is None or dtype.kind != "f":
+        return definition
+    names = _ARITY_NAMES[: len(call.arguments)]
+    return f"{formula_definition(row.formula, dtype, names)}\n{definition}"
 
 
 def vector_function(call: Call) -> str | None:

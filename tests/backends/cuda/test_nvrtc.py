@@ -131,7 +131,7 @@ def run_every_operation(device, dtype):
     values = [cast(x, other) for other in DTYPES if other != dtype]
     for name, row in OPERATIONS.items():
         if row.c_expression(dtype) is not None:
-            arity = 2 if re.search(r"\bb\b", row.c_expression(dtype)) else 1
+            arity = len({"a", *re.findall(r"\b[bc]\b", row.c_expression(dtype))})
             values.append(term(name, *((condition, x, x) if name == "where" else (x,) * arity)))
     for start in range(0, len(values), 40):
         expression, operands = lower(some := values[start : start + 40])
