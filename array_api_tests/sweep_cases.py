@@ -279,7 +279,7 @@ simple("dtype", lambda f, a: a(()).dtype == a.dtype)
 simple("device", lambda f, a: a(()).device == a.device)
 simple("to_device", lambda f, a: a((3, 4)).to_device(a.device))
 simple("__array_namespace__", lambda f, a: a(()).__array_namespace__() is a.xp)
-simple("__dlpack__", lambda f, a: type(a((3,)).__dlpack__(copy=True, max_version=(1, 0))).__name__)
+simple("__dlpack__", lambda f, a: type(a((3,)).__dlpack__(copy=True, dl_device=(1, 0))).__name__)
 simple("__dlpack_device__", lambda f, a: len(a(()).__dlpack_device__()))
 for name, convert in ((kind.__name__, kind) for kind in (bool, int, float, complex)):
     simple(f"__{name}__", lambda f, a, convert=convert: convert(a(())))

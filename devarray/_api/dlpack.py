@@ -20,6 +20,14 @@ class _CopyNeededError(BufferError, ValueError):
 
 
 def dlpack_device(x: DeviceArray) -> tuple[int, int]:
+    """Fine-grained SVM is host memory, and is far more use to consumers under that name."""
+    own = _own_device(x)
+    if own[0] == dlpack.OPENCL and x._view.storage.live_block().allocation.host is not None:
+        return dlpack.HOST
+    return own
+
+
+def _own_device(x: DeviceArray) -> tuple[int, int]:
     interchange = x._device._context.backend.interchange
     return dlpack.HOST if interchange is None else interchange.dlpack_device
 
@@ -31,8 +39,15 @@ def to_dlpack(
     dl_device: tuple[Any, int] | None,
     copy: bool | None,
 ) -> Any:
-    own = dlpack_device(x)
-    wanted = own if dl_device is None else _device_pair(dl_device)
+    own = _own_device(x)
+    wanted = dlpack_device(x) if dl_device is None else _pair("dl_device", dl_device)
+    if wanted[0] == dlpack.OPENCL and dl_device is None:
+        # PyTorch would accept the capsule, fail, and then free it twice.
+        raise BufferError(
+            f"__dlpack__: the array is in the memory of {x._device}; ask for a host copy with "
+            f"dl_device={dlpack.HOST}, as np.from_dlpack(x, device='cpu') does, "
+            f"or for a cl_mem with dl_device={own}"
+        )
     if wanted not in (own, dlpack.HOST):
         raise BufferError(
             f"__dlpack__: an array on {x._device} exports to {own} or to the host, {dlpack.HOST}, "
@@ -40,7 +55,7 @@ def to_dlpack(
         )
     if wanted == dlpack.HOST and stream is not None and stream != -1:
         raise ValueError(f"__dlpack__: the host has no streams; pass None, not {stream!r}")
-    versioned = max_version is not None and max_version[0] >= 1
+    versioned = max_version is not None and _pair("max_version", max_version)[0] >= 1
     evaluate_deferred()
     view = _with_plain_strides(x._view)
     obstacle = _obstacle_to_sharing(x, view, wanted == dlpack.HOST, versioned)
@@ -63,14 +78,12 @@ def to_dlpack(
         return dlpack.device_capsule(view, loan, own, copying or x._writable, versioned, copying)
 
 
-def _device_pair(dl_device: Any) -> tuple[int, int]:
+def _pair(name: str, given: Any) -> tuple[int, int]:
     try:
-        kind, number = dl_device
-        return int(getattr(kind, "value", kind)), int(number)
+        first, second = given
+        return int(getattr(first, "value", first)), int(second)  # a device type may be an Enum
     except (TypeError, ValueError):
-        raise TypeError(
-            f"__dlpack__: dl_device is {dl_device!r}, but must be a device type and a number"
-        ) from None
+        raise TypeError(f"__dlpack__: {name} is {given!r}, but must be two integers") from None
 
 
 def _with_plain_strides(view: View) -> View:
@@ -102,6 +115,7 @@ def from_dlpack(
     """
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: a {type(x).__name__} has no __dlpack__; use asarray()")
+    _host_data.refuse_masked("from_dlpack", {type(x)})
     copy = None if copy is None else bool(copy)
     target = _home_of(x) if device is None else Device(device)
     source = x if isinstance(x, DeviceArray) else _foreign.borrowed("from_dlpack", x)

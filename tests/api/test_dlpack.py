@@ -9,7 +9,7 @@ import devarray as xp
 from devarray._core import dlpack
 from tests.support.arrays import DTYPES, LAYOUTS, assert_equal, laid_out, random_array
 from tests.support.configurations import missing, on
-from tests.support.memory import everywhere, used
+from tests.support.memory import everywhere, require_mappable, used
 
 VALUES = np.arange(12, dtype=np.int32).reshape(3, 4)
 HOST_SEES = on("cpu", "opencl", "opencl-strict-fine")
@@ -101,11 +101,9 @@ def test_an_opencl_capsule_holds_a_cl_mem_until_it_dies(device):
     before = used(device)
     x = xp.to_device(VALUES, device)
     x += x
-    capsule = x[1:].__dlpack__(max_version=(1, 0), copy=False)
+    capsule = x[1:].__dlpack__(max_version=(1, 0), dl_device=(4, 0), copy=False)
     fields = words(capsule)
-    assert (
-        x.__dlpack_device__() == (4, 0) == (fields["device"] & 0xFFFFFFFF, fields["device"] >> 32)
-    )
+    assert divmod(fields["device"], 1 << 32) == (0, 4)
     del x
     xp.to_device(-VALUES, device)
     memory, rows = cl.Buffer.from_int_ptr(fields["data"]), np.empty((2, 4), np.int32)
@@ -115,16 +113,19 @@ def test_an_opencl_capsule_holds_a_cl_mem_until_it_dies(device):
     assert used(device) == before
 
 
-def test_negative_strides_are_never_exported(main_device):
-    x = xp.to_device(VALUES, main_device)
+@HOST_SEES
+def test_negative_strides_are_never_exported(device):
+    x = xp.to_device(VALUES, device)
     assert words(x[::-1].__dlpack__(max_version=(1, 0)))["flags"] == IS_COPIED
     with pytest.raises(BufferError, match="negative strides"):
         x[::-1].__dlpack__(copy=False)
+    require_mappable(device)
     assert min(np.from_dlpack(x[::-1][:1, ::2], device="cpu", copy=False).strides) > 0
 
 
-def test_read_only_is_flagged_or_else_copied(main_device):
-    x = xp.broadcast_to(xp.to_device(VALUES[0], main_device), (2, 4))
+@HOST_SEES
+def test_read_only_is_flagged_or_else_copied(device):
+    x = xp.broadcast_to(xp.to_device(VALUES[0], device), (2, 4))
     assert words(x.__dlpack__(max_version=(1, 0)))["flags"] == READ_ONLY
     assert '"dltensor"' in repr(x.__dlpack__(max_version=(0, 8)))
     with pytest.raises(BufferError, match="read-only"):
@@ -134,14 +135,16 @@ def test_read_only_is_flagged_or_else_copied(main_device):
 @pytest.mark.parametrize(
     ("request_", "error"),
     [
-        ({"dl_device": (2, 0)}, BufferError),
+        ({"dl_device": (2, 99)}, BufferError),
         ({"dl_device": 1}, TypeError),
+        ({"max_version": 1}, TypeError),
         ({"stream": 5}, ValueError),
     ],
 )
-def test_bad_requests(main_device, request_, error):
+@HOST_SEES
+def test_bad_requests(device, request_, error):
     with pytest.raises(error):
-        xp.to_device(VALUES, main_device).__dlpack__(**request_)
+        xp.to_device(VALUES, device).__dlpack__(**request_)
 
 
 def test_host_memory_is_imported_without_a_copy():
@@ -174,10 +177,10 @@ def test_imports_stay_on_their_device_unless_told_otherwise(device):
     assert_equal(xp.from_dlpack(VALUES, device=device), VALUES, device)
 
 
-@on("opencl")
+@on("opencl-cpu-shape")
 def test_foreign_opencl_memory_comes_through_the_host(device):
     x = xp.to_device(VALUES, device)
-    assert_equal(xp.from_dlpack(OnlyDLPack(x)), VALUES, device)
+    assert_equal(xp.from_dlpack(OnlyDLPack(x)), VALUES, xp.Device("opencl:0"))
     with pytest.raises(BufferError, match="cannot export to the host"):
         xp.from_dlpack(Legacy(x))
 
@@ -196,6 +199,8 @@ def test_bad_imports():
         xp.from_dlpack([1])
     with pytest.raises(TypeError, match="float16"):
         xp.from_dlpack(np.ones(1, np.float16))
+    with pytest.raises(TypeError, match="mask"):
+        xp.from_dlpack(np.ma.masked_equal([1, 2], 2))
     on_metal = OnlyDLPack(VALUES)
     on_metal.__dlpack_device__ = lambda: (8, 0)
     with pytest.raises(BufferError, match="pass device="):
@@ -204,7 +209,7 @@ def test_bad_imports():
 
 @on("opencl-cpu-shape")
 def test_a_capsule_of_device_memory_can_be_described_once(device):
-    capsule = xp.to_device(VALUES, device)[:, ::2].__dlpack__()
+    capsule = xp.to_device(VALUES, device)[:, ::2].__dlpack__(dl_device=(4, 0))
     described = dlpack.describe(capsule)
     facts = (described.shape, described.strides, described.dtype)
     del described  # whose address is no address, so that a report of failure must not print it
@@ -238,6 +243,22 @@ def test_pytorch_and_other_devices(device):
     torch = library("torch")
     x = xp.to_device(torch.from_numpy(VALUES.copy()), device)
     assert torch.from_dlpack((x + x).__dlpack__(dl_device=(1, 0))).tolist() == (2 * VALUES).tolist()
+
+
+@HOST_SEES
+def test_pytorch_shares_fine_grained_memory(device):
+    x = xp.to_device(VALUES, device)
+    assert x.__dlpack_device__() == (1, 0)
+    library("torch").from_dlpack(x)[0, 0] = -1
+    assert int(x[0, 0]) == -1
+
+
+@on("opencl-gpu-shape", "opencl-cpu-shape")
+def test_pytorch_is_never_handed_an_opencl_capsule(device):
+    x = xp.to_device(VALUES, device)
+    assert x.__dlpack_device__() == (4, 0)
+    with pytest.raises(BufferError, match=r"dl_device=\(1, 0\)"):
+        library("torch").from_dlpack(x)
 
 
 def test_tensors_that_would_be_misread_are_refused():

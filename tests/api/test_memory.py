@@ -60,7 +60,7 @@ def test_everything_refuses_freed_memory(device):
         lambda: xp.copyto(x, np.arange(4)),
         lambda: xp.copyto(other, x),
         lambda: pickle.dumps(x),
-        lambda: x.__dlpack__(),
+        lambda: x.__dlpack__(dl_device=(1, 0)),
         lambda: xp.memory.native(x),
         lambda: xp.memory.mapped(buffer).__enter__(),
         lambda: xp.ExchangeBuffer.from_array(x),

@@ -3,7 +3,7 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import assert_equal
-from tests.support.configurations import on
+from tests.support.configurations import cuda_names, on
 from tests.support.memory import run_script, used
 
 
@@ -24,7 +24,7 @@ def fail_allocation(monkeypatch, device, number):
     monkeypatch.setattr(type(pool), "allocate", allocate_or_fail)
 
 
-@on("cpu", "opencl", "opencl-gpu-shape")
+@on("cpu", "opencl", "opencl-gpu-shape", *cuda_names())
 @pytest.mark.parametrize("distinct", [50, 2**31 - 1])
 @pytest.mark.parametrize("function", ["sort", "unique_all"])
 def test_failure_at_every_allocation_leaves_no_trace(device, function, distinct, monkeypatch):

@@ -4,13 +4,14 @@ import os
 
 import pytest
 
+from tests.support.configurations import cuda_names
 from tests.support.memory import run_script
 
 DRIVERS = ["opencl", "opencl-gpu-shape", "opencl-cpu-shape"]
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 
 
-@pytest.mark.parametrize("configuration", DRIVERS)
+@pytest.mark.parametrize("configuration", [*DRIVERS, *cuda_names()])
 def test_dropping_things_and_exiting_with_work_queued(configuration):
     script = """
         import gc
@@ -64,14 +65,14 @@ def test_dropping_things_and_exiting_with_work_queued(configuration):
             assert holds(y, 5)
 
         with xp.memory.mapped(ones()) as still_mapped, xp.Stream(device):
-            capsule = ones().__dlpack__()
+            capsule = ones().__dlpack__(dl_device=(4, 0))
             exchange = xp.ExchangeBuffer.from_array(busy())
             busy()
     """
     assert "has been freed" in run_script(script, configuration)
 
 
-@pytest.mark.parametrize("configuration", ["cpu", *DRIVERS, "opencl-strict-coarse"])
+@pytest.mark.parametrize("configuration", ["cpu", *DRIVERS, "opencl-strict-coarse", *cuda_names()])
 def test_eight_threads_on_shared_and_separate_streams(configuration):
     script = """
         import sys
@@ -130,7 +131,8 @@ def test_after_a_fork_cpu_works_and_other_devices_name_spawn(configuration):
             signal.alarm(120)
             assert (xp.to_host(xp.sort(on_cpu + on_cpu)) == 2 * values).all()
             for use in (
-                lambda: x + x, lambda: x * x, x.to_host, x.__dlpack__, lambda: repr(x),
+                lambda: x + x, lambda: x * x, x.to_host, lambda: repr(x),
+                lambda: x.__dlpack__(dl_device=(1, 0)), lambda: x.__dlpack__(dl_device=(4, 0)),
                 lambda: xp.zeros(1, device=device), lambda: xp.Stream(device),
                 device.synchronize, stream.synchronize, stream.record, event.wait,
                 lambda: event.done, lambda: exchange.host, exchange.upload,
