@@ -29,6 +29,12 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure(config):
+    """Hardware that `--devices` names also runs the tests that list `EVERY` for themselves."""
+    chosen = (config.getoption("--devices") or "").split(",")
+    configurations.EVERY += tuple(name for name in chosen if ":" in name)
+
+
 def pytest_generate_tests(metafunc):
     chosen = metafunc.config.getoption("--devices")
     for fixture, usual in (("device", configurations.EVERY), ("main_device", configurations.MAIN)):

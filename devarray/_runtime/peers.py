@@ -2,6 +2,7 @@
 
 from typing import Protocol, runtime_checkable
 
+from devarray._core import profiling
 from devarray._core.context import Context
 from devarray._core.view import View
 
@@ -35,5 +36,15 @@ def copy_peers(
         receiver.advance()
         receiver.use(target.storage, write=True)
         receiver.queue.wait_for(sender.queue.record(False))
+        before = receiver.queue.record(True) if profiling.listeners else None
         receiver.queue.copy_from_peer(target, source)
+        if before is not None:
+            profiling.report_queued(
+                "transfers",
+                f"copy from {source_context.name}",
+                target_context.name,
+                target.nbytes,
+                receiver.queue,
+                before,
+            )
         sender.queue.wait_for(receiver.queue.record(False))

@@ -3,7 +3,7 @@ import pytest
 
 import devarray as xp
 from tests.support.configurations import EVERY, STRICT, open_device
-from tests.support.memory import everywhere
+from tests.support.memory import everywhere, require_mappable
 
 PLACES = ("host", *EVERY, *STRICT)
 
@@ -50,6 +50,7 @@ def test_overlapping_sides_act_as_if_copied_first(device):
 
 
 def test_a_host_view_of_the_destination_may_be_the_source(main_device):
+    require_mappable(main_device)
     x = xp.to_device(np.arange(1 << 20), main_device)
     with xp.memory.mapped(x) as host:
         xp.copyto(x, host[::-1])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import devarray as xp
 from tests.support.arrays import assert_close, assert_equal, random_array
 from tests.support.configurations import on
+from tests.support.memory import require_mappable
 
 
 def chain(m, x, y, scale=-0.5):
@@ -141,6 +142,7 @@ def test_changing_an_operand_evaluates_its_readers_first(main_device, write):
 
 
 def zero_through_a_mapping(x):
+    require_mappable(x.device)
     with xp.memory.mapped(x) as host:
         host[:] = 0
 

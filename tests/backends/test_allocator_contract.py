@@ -12,7 +12,7 @@ KINDS = {
     "cpu": ("host",),
     "opencl": ("fine_atomic", "fine", "coarse", "buffer", "pinned"),
     "opencl-strict-fine": ("fine", "coarse", "pinned"),
-    configurations.SIMULATED_CUDA: ("device", "pinned", "managed"),
+    **dict.fromkeys(configurations.cuda_names(), ("device", "pinned", "managed")),
 }
 NEEDS_MAPPING = {(name, kind) for name in KINDS if "opencl" in name for kind in KINDS[name]}
 NEEDS_MAPPING = {(name, kind) for name, kind in NEEDS_MAPPING if not kind.startswith("fine")}

@@ -19,7 +19,7 @@ OPENCL_VARIANTS = {
     "opencl-cpu-shape": opencl.Options(kernels="cpu", memory="buffer"),
     "opencl-float32": opencl.Options(float64=False),
 }
-SIMULATED_CUDA = "cuda-simulated"  # exists only in this process, so no subprocess can name it
+SIMULATED_CUDA = "cuda-simulated"  # a subprocess has it only through `open_device`
 STRICT = {"opencl-strict-fine": "fine", "opencl-strict-coarse": "coarse"}
 MAIN = ("cpu", "opencl")
 EVERY = (*MAIN, "opencl-gpu-shape", "opencl-cpu-shape", SIMULATED_CUDA)
@@ -61,6 +61,11 @@ def open_device(name):
     if name == SIMULATED_CUDA:
         return new_simulated_gpu(1)  # a call that forgot to choose a GPU would reach number 0
     return xp.Device(name)
+
+
+def cuda_names():
+    """Return the simulated GPU, and any real one given to `--devices`."""
+    return [name for name in EVERY if name.startswith("cuda")]
 
 
 def is_simulated(device):

@@ -8,6 +8,8 @@ import textwrap
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 import devarray as xp
 from tests.support import configurations
 from tests.support.configurations import EVERY, STRICT, on
@@ -22,6 +24,11 @@ def used(device):
     """Return the bytes that live arrays hold, with no garbage among them."""
     gc.collect()
     return xp.memory.stats(device).used
+
+
+def require_mappable(device):
+    if device._context.info.default_kind == "device":
+        pytest.skip("the host cannot address CUDA device memory")
 
 
 @contextmanager

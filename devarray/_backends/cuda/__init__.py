@@ -13,7 +13,7 @@ _INSTALL_CUPY = (
     "release 580 or the GPU older than Turing"
 )
 _OLDEST_CUPY = 14
-_NO_DEVICE = 100  # cudaErrorNoDevice
+_NOT_INITIALISED, _NO_DEVICE = 3, 100  # cudaErrorInitializationError, cudaErrorNoDevice
 
 
 def discover(stand_ins: tuple[Any, Any] | None = None) -> list[Callable[[], KernelBackend]]:
@@ -64,7 +64,12 @@ def _device_count(runtime: Any) -> int:
     return count
 
 
-def _driver_problem(runtime: Any, error: Exception) -> str:
+def _driver_problem(runtime: Any, error: Any) -> str:
+    if error.status == _NOT_INITIALISED:
+        return (
+            f"the NVIDIA driver cannot start ({error}); if this process was forked from one that "
+            "uses CUDA, start it with multiprocessing.get_context('spawn')"
+        )
     try:
         version = runtime.driverGetVersion()
     except runtime.CUDARuntimeError:

@@ -13,6 +13,8 @@ from devarray._core.view import View
 
 ALIGNMENT = 256  # of every allocation
 _NO_STREAM = -1
+_NAMED_STREAMS = (_NO_STREAM, 1, 2)
+_FIRST_ADDRESS = 4096  # CUDA would crash on a smaller handle
 
 
 class CudaInterchange:
@@ -36,7 +38,9 @@ class CudaInterchange:
 
     def lend(self, allocation: Allocation, offset: int, queue: CudaQueue, stream: Any) -> Loan:
         stream = dlpack.CUDA_LEGACY_STREAM if stream is None else stream
-        if type(stream) is not int or not (stream == _NO_STREAM or 0 < stream < 2**63):
+        if type(stream) is not int or not (
+            stream in _NAMED_STREAMS or _FIRST_ADDRESS <= stream < 2**63
+        ):
             raise ValueError(
                 f"__dlpack__: stream is {stream!r}; pass a CUDA stream's address, 1 or None for "
                 "the legacy default stream, 2 for the per-thread one, or -1 to order nothing"

@@ -46,7 +46,7 @@ class CudaLibraries:
     def sort(self, keys: View, order: View | None) -> None:
         # `ndarray.argsort` would copy the keys, and allocate the result itself.
         thrust = self._cupy.cuda.thrust
-        with self._session() as session:
+        with self._session("Thrust sort", keys) as session:
             start = session.array(keys, write=True).data.ptr
             if order is None:
                 thrust.sort(keys.dtype, start, 0, keys.shape)
@@ -62,12 +62,12 @@ class CudaLibraries:
                 a = a.slice(axis, 0, 1)
             elif b.strides[axis] == 0:
                 b = b.slice(axis, 0, 1)
-        with self._session() as session:
+        with self._session("cuBLAS matmul", out, a, b) as session:
             result = session.array(out, write=True)
             self._cupy.matmul(session.array(a), session.array(b), out=result)
 
     def fft(self, transform: Transform, out: View, source: View) -> None:
-        with self._session() as session:
+        with self._session(f"cuFFT {transform}", source, out) as session:
             cufft = self._cupy.cuda.cufft
             kind = getattr(cufft, f"CUFFT_{_FFT_TYPES[source.dtype.char + out.dtype.char]}")
             length = max(source.shape[1], out.shape[1])
@@ -91,7 +91,10 @@ class CudaLibraries:
 
         outputs: list[View] = []
         # Without `errstate`, CuPy returns nonsense for singular matrices.
-        with self._session() as session, self._cupyx.errstate(linalg="raise"):
+        with (
+            self._session(f"cuSOLVER {decomposition}", *matrices) as session,
+            self._cupyx.errstate(linalg="raise"),
+        ):
             for index in range(1 if batched else batch):
                 operands = [session.array(part(matrix, index)) for matrix in matrices]
                 results = self._call_linalg(decomposition, operands, full)
@@ -103,8 +106,9 @@ class CudaLibraries:
                     self._cupy.copyto(session.array(part(output, index), write=True), result)
         return tuple(outputs)
 
-    def _session(self) -> AbstractContextManager[Session]:
-        return Session(self._cupy.cuda, self._device, self._interchange, self._context).opened()
+    def _session(self, name: str, *views: View) -> AbstractContextManager[Session]:
+        session = Session(self._cupy.cuda, self._device, self._interchange, self._context)
+        return session.opened(name, *views)
 
     def _call_linalg(self, name: Decomposition, operands: list[Any], full: bool) -> tuple[Any, ...]:
         linalg = self._cupy.linalg

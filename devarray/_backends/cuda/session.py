@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from devarray._backends.cuda.interchange import CudaInterchange
+from devarray._core import profiling
 from devarray._core.context import Context
 from devarray._core.storage import Block, Storage
 from devarray._core.view import View
@@ -35,11 +36,15 @@ class Session:
         return self._interchange.native(view, view.storage)
 
     @contextmanager
-    def opened(self) -> Iterator["Session"]:
-        """Give CuPy our device, stream and pool, in this thread and within the block alone."""
+    def opened(self, name: str, *views: View) -> Iterator["Session"]:
+        """Give CuPy our device, stream and pool, in this thread and within the block alone.
+
+        A profile lists the work under `name`, with the size of `views`.
+        """
         timeline = self._timeline
         with timeline.lock, self._device, timeline.queue.native:
             timeline.advance()
+            before = timeline.queue.record(True) if profiling.listeners else None
             try:
                 with self._cuda.using_allocator(self._allocate):
                     yield self
@@ -55,6 +60,11 @@ class Session:
                     timeline.order(block, write)
                 if self._refusal is not None:  # Thrust replaces the error, or even drops it
                     raise MemoryError(self._refusal) from None
+            if before is not None:
+                label, nbytes = f"{name} {views[0].dtype}", profiling.bytes_of(views)
+                profiling.report_queued(
+                    "kernels", label, self._context.name, nbytes, timeline.queue, before
+                )
         if self._host_is_watching:
             timeline.finish()
 

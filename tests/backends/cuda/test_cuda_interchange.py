@@ -91,7 +91,7 @@ def test_a_masked_interface_is_refused(gpu):
         xp.asarray(ByInterface(x, mask=x))
 
 
-@pytest.mark.parametrize("stream", [0, -2, 1.0, "default", 2**64])
+@pytest.mark.parametrize("stream", [0, 5, -2, 1.0, "default", 2**64])
 def test_a_stream_that_cuda_does_not_define_is_refused(gpu, stream):
     with pytest.raises(ValueError, match="legacy default stream"):
         xp.zeros(3, device=gpu).__dlpack__(stream=stream)

@@ -95,3 +95,10 @@ def test_a_copy_between_gpus_is_ordered_with_work_on_both(gpu, peer):
 def test_a_copy_between_gpus_does_not_wait(simulated):
     x = xp.ones(100, device=simulated)
     assert not xp.copyto(xp.empty(100, device=simulated_peer()), x).done
+
+
+def test_a_profile_shows_that_a_copy_between_gpus_avoids_the_host(gpu, peer):
+    x = xp.ones(100, device=gpu)
+    with xp.profile() as profile:
+        x.to_device(peer)
+    assert [(t.name, t.nbytes) for t in profile.transfers] == [(f"copy from {gpu}", 800)]

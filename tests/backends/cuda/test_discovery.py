@@ -52,6 +52,7 @@ def test_with_an_old_cupy(monkeypatch):
     [
         (35, 0, "no NVIDIA driver.*install"),
         (35, 12040, r"supports CUDA 12\.4.*update the driver.*cuda12"),
+        (3, 13000, "forked.*spawn"),
         (100, 13000, "finds no GPU"),
     ],
 )

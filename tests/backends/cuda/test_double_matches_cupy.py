@@ -109,6 +109,7 @@ def test_cufft_names_are_in_the_source_that_cupy_ships(real):
 def test_status_codes_are_cudas(real):
     error = real.cupy.cuda.runtime.CUDARuntimeError
     assert "cudaErrorMemoryAllocation" in str(error(2)) and error(2).status == 2
+    assert "cudaErrorInitializationError" in str(error(3))
     assert "cudaErrorNoDevice" in str(error(100))
 
 

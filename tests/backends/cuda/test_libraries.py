@@ -137,3 +137,11 @@ def test_a_missing_library_is_named_with_its_remedy(simulated, monkeypatch):
     x = xp.ones((2, 2), device=simulated)
     with pytest.raises(ImportError, match=r"libcublas.*devarray\[cuda13\]"):
         x @ x
+
+
+def test_a_profile_lists_library_calls(gpu):
+    x = xp.eye(100, dtype=xp.float32, device=gpu)
+    with xp.profile() as profile:
+        x @ x, xp.fft.rfft(x), xp.linalg.inv(x), xp.sort(xp.reshape(x, (-1,)))
+    libraries = ("cuBLAS matmul", "cuFFT rfft", "cuSOLVER inv", "Thrust sort")
+    assert {f"{name} float32" for name in libraries} <= {k.name for k in profile.kernels}
