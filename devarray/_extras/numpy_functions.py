@@ -21,7 +21,7 @@ from devarray._api import (
     utility,
 )
 from devarray._api._checks import Axes, as_integer, as_integers, normalize_axes, require_kind
-from devarray._api._operands import as_array, promote
+from devarray._api._operands import as_array, common_device, promote
 from devarray._api.conversion import asarray, astype
 from devarray._api.data_types import finfo
 from devarray._api.exchange import to_host
@@ -240,9 +240,10 @@ def nan_to_num(x: DeviceArray, nan: Any = 0.0, posinf: Any = None, neginf: Any =
 def isclose(
     a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False
 ) -> DeviceArray:
-    b = asarray(b, dtype=promote("isclose", getattr(b, "_device", None) or a._device, a, b, 1.0))
-    close = ((ew.abs(a - b) <= atol + rtol * ew.abs(b)) & ew.isfinite(b)) | (b == a)
-    return close | (ew.isnan(b) & (a != a)) if equal_nan else close
+    device = common_device("isclose", a=a, b=b, rtol=rtol, atol=atol)
+    b = asarray(b, dtype=promote("isclose", device, a, b, 1.0), device=device)
+    close: DeviceArray = ((ew.abs(a - b) <= atol + rtol * ew.abs(b)) & ew.isfinite(b)) | ew.equal(a, b)
+    return close | (ew.isnan(b) & ew.not_equal(a, a)) if equal_nan else close
 
 
 @fuse
