@@ -9,7 +9,7 @@ import devarray as xp
 from devarray._core import dtypes
 from devarray._core.dtypes import DType, HostArray
 
-_SIDE = 240  # every input is a square of this side
+_SIDE = 270  # every input is a square of this side
 
 
 class Check(NamedTuple):
@@ -66,6 +66,12 @@ def _through_pinned_memory(n: Any, x: Any, y: Any) -> Any:
     return buffer.array
 
 
+def _random_numbers(n: Any, x: Any, y: Any) -> Any:
+    if n is np:
+        return np.random.Generator(np.random.Philox(7)).random(x.shape, x.dtype)
+    return xp.random.default_rng(7, device=x.device).random(x.shape, x.dtype)
+
+
 CHECKS = (
     Check("strided copy", lambda n, x, y: _flat(n, x.mT[::-1, 1::2]), "bD", exact=True),
     Check("pinned transfers", _through_pinned_memory, "f", exact=True),
@@ -77,6 +83,7 @@ CHECKS = (
         "subnormals", lambda n, x, y: x * float(n.finfo(x.dtype).smallest_normal), "d", "f", True
     ),
     Check("exp and sin", lambda n, x, y: (n.exp(x), n.sin(x)), "fdF", dtypes.FLOATING),
+    Check("random", _random_numbers, "fd", "f", exact=True),
     Check("sum", lambda n, x, y: (n.sum(x), n.sum(x, axis=0)), "qfd"),
     Check("extremes", lambda n, x, y: (n.max(x, axis=1), n.argmin(x)), "f", dtypes.ORDERED, True),
     Check("cumulative_sum", lambda n, x, y: n.cumulative_sum(_flat(n, x)), "qf"),

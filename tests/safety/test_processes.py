@@ -64,8 +64,10 @@ def test_dropping_things_and_exiting_with_work_queued(configuration):
             del exchange
             assert holds(y, 5)
 
-        with xp.memory.mapped(ones()) as still_mapped, xp.Stream(device):
-            capsule = ones().__dlpack__(dl_device=(4, 0))
+        on_cuda = str(device).startswith("cuda")
+        mappable = xp.memory.allocate(SIZE, device, "pinned") if on_cuda else ones()
+        with xp.memory.mapped(mappable) as still_mapped, xp.Stream(device):
+            capsule = ones().__dlpack__(dl_device=None if on_cuda else (4, 0))
             exchange = xp.ExchangeBuffer.from_array(busy())
             busy()
     """

@@ -24,6 +24,7 @@ from tests.support.arrays import DTYPES
 from tests.support.configurations import missing, new_simulated_gpu
 
 TARGETS = ("sm_75", "sm_90")
+OF_CUSOLVER = ("solve", "cholesky", "eigvalsh", "svdvals")
 KERNELS = Path(source.__file__).parent
 
 
@@ -116,7 +117,7 @@ def recording():
 
 def run_every_primitive(device, dtype):
     for check in _selftest.CHECKS:
-        if dtype.kind in check.kinds:
+        if dtype.kind in check.kinds and check.name not in OF_CUSOLVER:
             _selftest.verify(check, dtype, device)
     if dtype.kind in "fc":  # our kernels stand in for the libraries at sizes that those cannot take
         with mock.patch("devarray._engines.kernels.vendor.MAX_LIBRARY_SIZE", 0):
@@ -136,7 +137,9 @@ def run_every_operation(device, dtype):
     for start in range(0, len(values), 40):
         expression, operands = lower(some := values[start : start + 40])
         outputs = [device._context.empty(x.shape, value.dtype) for value in some]
-        device._engine.map(expression, outputs, operands)
+        # Further lanes would only repeat the code, and multiply the time that it takes to compile.
+        with mock.patch("devarray._engines.kernels.operands.GPU_LANES", 1):
+            device._engine.map(expression, outputs, operands)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -152,7 +155,7 @@ def test_every_kernel_file_is_reached_and_compiles_with_optimisation(recording):
     with recording.new_programs():
         for dtype in (np.dtype("f4"), np.dtype("c8")):
             run_every_primitive(recording.device, dtype)
-    one_of_each = {path: text for text, path in recording.paths.items()}
+    one_of_each = {path: text for text, path in reversed(recording.paths.items())}
     files = {path.relative_to(KERNELS).as_posix() for path in KERNELS.rglob("*.c")}
     assert set(one_of_each) == {path for path in files if "cpu" not in path}
     recording.compile(one_of_each.values(), optimize=True)
