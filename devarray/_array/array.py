@@ -71,8 +71,6 @@ class DeviceArray(NumpyMethods):
     _writable: bool
     _pending: tuple[Term, tuple[int, ...]]  # only while it is a DeferredArray
 
-    __array_priority__ = 100.0  # so that the operators of masked arrays defer to ours
-
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("DeviceArray cannot be called; use asarray() or to_device()")
 

@@ -46,7 +46,7 @@ def accepted_keywords(
     """Return the keywords that are `accepted`. Any other must be asking for nothing."""
     kept = {}
     for name, value in keywords.items():
-        if value is np._NoValue:  # type: ignore[attr-defined]
+        if value is np._NoValue:
             continue
         if name in accepted:
             kept[name] = value

@@ -58,7 +58,9 @@ def einsum(
         pair = min(
             combinations(range(len(factors)), 2), key=lambda p: _cost(factors, p, output, extents)
         )
-        product = _contract(*(factors[n] for n in pair), _needed(factors, pair, output), extents)
+        product = _contract(
+            factors[pair[0]], factors[pair[1]], _needed(factors, pair, output), extents
+        )
         factors = [f for n, f in enumerate(factors) if n not in pair] + [product]
     return _grouped(factors[0], [(label,) for label in output], extents)
 

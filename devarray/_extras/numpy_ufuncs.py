@@ -40,11 +40,13 @@ def _ignoring_nans(choose: _Function) -> _Function:
 
 
 # NumPy 2 has the standard's names too, as aliases of its own ufuncs.
-_CALLS: dict[np.ufunc, _Function] = {
+_STANDARD: dict[np.ufunc, _Function] = {
     ufunc: function
     for name, function in vars(ew).items()
     if isinstance(ufunc := getattr(np, name, None), np.ufunc)
-} | {
+}
+_CALLS: dict[np.ufunc, _Function] = {
+    **_STANDARD,
     np.matmul: matmul,
     np.vecdot: vecdot,
     np.fabs: lambda x: ew.abs(_floating(x)),

@@ -1,0 +1,103 @@
+"""Dask on a real cluster of two worker processes, on the loopback interface."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+
+import devarray as xp
+from tests.support.arrays import assert_close, assert_equal, random_array
+
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+xd = pytest.importorskip("devarray.dask")
+
+CHUNK, CHUNKS = 1 << 17, 20
+POOL_LIMIT = 8 << 20  # the data takes 20 MiB
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def name(main_device):
+    if str(main_device) not in ("cpu", "opencl:0", "cuda:0"):
+        pytest.skip("this configuration exists only in the test's own process")
+    return str(main_device)
+
+
+def skewed_data():
+    """Return a Dask array that the workers generate, and its values."""
+    draws = da.random.default_rng(0).standard_normal(CHUNK * CHUNKS, chunks=CHUNK)
+    lazy = da.where(draws < 0.5, 0.0, draws.round(4))
+    return lazy, lazy.compute(scheduler="synchronous")
+
+
+def test_a_worker_needs_only_to_be_sent_a_chunk(client, name):
+    host = random_array((6, 4), "f8")
+    x = xp.to_device(host, name)
+    assert_close(da.from_array(x, 2).std(axis=0).compute(), host.std(axis=0), rtol=1e-12)
+    future = client.submit(xp.ones, 10_000, device=name)
+    distributed.wait(future)
+    assert client.nbytes(summary=False)[future.key] >= 80_000
+    assert client.submit(dask.tokenize.tokenize, x).result() == dask.tokenize.tokenize(x)
+
+
+def test_rechunking(client, name):
+    host = random_array((8, 6), "f8")
+    x = xd.to_device(da.from_array(host, (2, 6)), name)
+    assert_equal(x.rechunk((8, 2), method="tasks").compute(), host, xp.Device(name))
+
+
+def test_more_data_than_a_devices_pool_may_hold(client, name):
+    lazy, host = skewed_data()
+    x = xd.to_device(lazy, name)
+    client.run(xp.memory.set_limit, POOL_LIMIT, name)
+    try:
+        with pytest.raises(MemoryError):
+            client.submit(xp.empty, host.size, device=name).result()
+        result = xd.to_host(xd.sort(x)).compute()
+        values, counts = dask.compute(*map(xd.to_host, xd.unique_counts(x)))
+    finally:
+        client.run(xp.memory.set_limit, None, name)
+    np.testing.assert_array_equal(result, np.sort(host))
+    np.testing.assert_array_equal((values, counts), np.unique_counts(host))
+    assert all(stats.allocations for stats in client.run(xp.memory.stats, name).values())
+
+
+def test_sort_survives_a_worker_that_dies_holding_runs(client, name):
+    lazy, host = skewed_data()
+
+    def hold_back(block, block_id=None):
+        if block_id == (CHUNKS - 1,):
+            distributed.secede()
+            distributed.Event(name).wait()
+        return block
+
+    x = xd.to_device(lazy.map_blocks(hold_back, meta=lazy._meta), name)
+    future = client.compute(xd.to_host(xd.sort(x)))
+    for _ in range(1200):
+        held = client.has_what().items()
+        if holders := [w for w, keys in held if any("run-sort" in str(key) for key in keys)]:
+            break
+        time.sleep(0.1)
+    assert holders and not future.done()
+    before = set(client.run(os.getpid).values())
+    client.restart_workers(holders[:1], timeout=120)
+    distributed.Event(name).set()
+    np.testing.assert_array_equal(future.result(timeout=240), np.sort(host))
+    assert len(before & set(client.run(os.getpid).values())) == 1

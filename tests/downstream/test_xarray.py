@@ -1,0 +1,91 @@
+"""xarray on DeviceArrays, against xarray on NumPy, with implicit transfers off."""
+
+import numpy as np
+import pytest
+
+import devarray as xp
+from tests.support.arrays import assert_close, random_array
+
+xr = pytest.importorskip("xarray")
+
+QUICK = """
+a * 2 + a.isel(t=0)
+np.exp(a)
+a.sum("t")
+a.mean("x")
+a.std("t", ddof=1)
+a.max("x")
+a.where(a > 0)
+xr.where(a > 0, a, -1)
+xr.concat([a, a], "x")
+a.groupby("site").mean()
+a.groupby("site") - a.groupby("site").mean()
+"""
+LONG = """
+a.min()
+a.var("x")
+a.prod("t")
+a.count("t")
+a.median("t")
+a.sum("t", min_count=6)
+a.mean("t", skipna=False)
+a.argmax("t")
+a.cumsum("t")
+(a > 0).any("t")
+(a > 0).sum("t")
+a.fillna(0)
+a.clip(-1, 1)
+a.round(1)
+a.astype("f4")
+a.isnull()
+a.T
+a.copy()
+a.isel(t=[3, 0], x=slice(1, None))
+a.sel(t=2)
+a.sortby("site")
+a.stack(z=("t", "x"))
+a.stack(z=("t", "x")).unstack("z")
+a.expand_dims(y=2)
+a.shift(t=1)
+a.roll(t=2)
+a.diff("t")
+a.pad(x=1, mode="edge")
+a.drop_vars("site").coarsen(t=2).mean()
+a.groupby("site").sum()
+a.groupby("site").first()
+a.groupby("site").map(lambda g: g - g.max())
+a.groupby_bins("t", [-1, 2, 9]).max()
+a.weighted(abs(a.fillna(0))).mean("t")
+xr.dot(a.fillna(0), a.fillna(1), dim="t")
+xr.corr(a, a * a, "t")
+xr.zeros_like(a)
+xr.Dataset({"u": a, "v": -a}).mean("t").to_dataarray()
+"""
+
+
+def labelled(data):
+    coords = {"t": np.arange(6), "site": ("t", list("abacba"))}
+    return xr.DataArray(data, dims=("t", "x"), coords=coords)
+
+
+@pytest.mark.parametrize(
+    "code",
+    QUICK.strip().splitlines()
+    + [pytest.param(line, marks=pytest.mark.downstream) for line in LONG.strip().splitlines()],
+)
+def test_results_stay_on_the_device(main_device, code):
+    host = random_array((6, 3), "f8")
+    host[0, 1] = host[4, 2] = np.nan
+    expected = eval(code, {"np": np, "xr": xr, "a": labelled(host)})
+    with xp.default_device(main_device):  # where xarray creates its constants
+        result = eval(code, {"np": np, "xr": xr, "a": labelled(xp.to_device(host))})
+    assert (result.data.device, result.dtype) == (main_device, expected.dtype)
+    assert result.dims == expected.dims and result.coords.equals(expected.coords)
+    assert_close(result.data, expected.data, rtol=1e-11, atol=1e-14)
+
+
+def test_printing_and_leaving_the_device(main_device):
+    host = random_array((6, 3), "f8")
+    a = labelled(xp.to_device(host, main_device))
+    assert "DeviceArray" in repr(a) and "Data variables" in repr(a.to_dataset(name="a"))
+    xr.testing.assert_identical(a.copy(data=a.data.to_host()), labelled(host))
