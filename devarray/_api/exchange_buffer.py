@@ -69,6 +69,8 @@ class ExchangeBuffer:
 
         Ask again after each transfer: an array kept from before does not wait.
         """
+        with self._array._device._context.lock:  # raises after a fork, which may drop pinned pages
+            pass
         wait_for_transfers(self._host, write=True)
         return self._host
 

@@ -171,7 +171,11 @@ _CONTEXTS: WeakSet[Context] = WeakSet()
 
 
 @atexit.register
-def _finish_before_memory_is_torn_down() -> None:
+def _finish_queued_work() -> None:
+    """Run before memory is torn down, and before a fork.
+
+    A child that inherits unfinished work hangs in the exit handler of Intel's driver.
+    """
     for context in list(_CONTEXTS):
         if not isinstance(context.lock, _Forked):
             context.synchronize()
@@ -183,4 +187,4 @@ def _after_fork() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(before=_finish_queued_work, after_in_child=_after_fork)

@@ -130,7 +130,7 @@ def test_after_a_fork_cpu_works_and_other_devices_name_spawn(configuration):
         event = stream.record()
 
         if os.fork() == 0:
-            signal.alarm(120)
+            signal.alarm(60)
             assert (xp.to_host(xp.sort(on_cpu + on_cpu)) == 2 * values).all()
             for use in (
                 lambda: x + x, lambda: x * x, x.to_host, lambda: repr(x),

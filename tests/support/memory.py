@@ -65,7 +65,7 @@ def finish_script(process):
         output, errors = process.communicate(timeout=300)
     finally:
         process.kill()
-    assert (process.returncode, errors) == (0, "")
+    assert (process.returncode, errors) == (0, ""), f"exit status {process.returncode}\n{errors}"
     return output
 
 
