@@ -131,3 +131,9 @@ def test_masks_that_keep_nothing_little_or_everything(device, density):
     for ours, theirs in zip(xp.nonzero(xp.to_device(flags, device)), flags.nonzero(), strict=True):
         assert_equal(ours, theirs)
     assert_equal(xp.count_nonzero(xp.to_device(flags, device), axis=0), flags.sum(0))
+
+
+@pytest.mark.parametrize("length", [3, 7, 8, 11, 15, 16, 40, 64, 200])
+def test_a_rows_sum_on_the_host_does_not_depend_on_the_number_of_rows(length):
+    rows = xp.to_device(random_array((2000, length), xp.float64), "cpu")
+    assert_equal(xp.sum(rows, axis=1)[:20], xp.to_host(xp.sum(rows[:20], axis=1)))

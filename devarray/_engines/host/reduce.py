@@ -152,13 +152,22 @@ def _reduce_as_tree(ufunc: np.ufunc, values: HostArray, axes: tuple[int, ...]) -
         if is_innermost and (length >= _LONG_ROW or length == values.size):
             values = ufunc.reduce(values, axis, values.dtype, keepdims=True)
         elif is_innermost and length < 16:  # too short for NumPy's inner loop: take columns
-            columns = iter(np.split(values, length, axis))
-            values = next(columns).copy()
-            for column in columns:
-                ufunc(values, column, out=values)
+            values = _combine_columns(ufunc, np.split(values, length, axis))
         else:
             values = _fold(ufunc, values.swapaxes(0, axis)).swapaxes(0, axis)
     return values
+
+
+def _combine_columns(ufunc: np.ufunc, columns: list[HostArray]) -> HostArray:
+    """Follow NumPy's order along a row, so that a row's sum does not depend on the rows' number."""
+    head = columns[: 8 if len(columns) >= 8 else 1]
+    rest = columns[len(head) :]
+    while len(head) > 1:
+        head = [ufunc(left, right) for left, right in zip(head[::2], head[1::2], strict=True)]
+    result = head[0].copy()
+    for column in rest:
+        ufunc(result, column, out=result)
+    return result
 
 
 def _fold(ufunc: np.ufunc, values: HostArray) -> HostArray:
