@@ -70,10 +70,13 @@ def check_bounds(function: str, device: Device, indices: Sequence[Index]) -> Non
     for index in indices:
         if index.trusted or index.view.size == 0:
             continue
-        if index.host is None:
+        host = index.host
+        if host is None and len(indices) == 1 and _is_quick_to_read(index.view):
+            host = device._context.read(index.view)
+        if host is None:
             on_device.append(index)
         else:
-            _check_extremes(function, index, int(index.host.min()), int(index.host.max()))
+            _check_extremes(function, index, int(host.min()), int(host.max()))
     if not on_device:
         return
     reaches = device._context.empty((len(on_device),), dtypes.uint64)
@@ -86,6 +89,11 @@ def check_bounds(function: str, device: Device, indices: Sequence[Index]) -> Non
             lowest = reduce(device, "min", view, view.shape, axes).item()
             highest = reduce(device, "max", view, view.shape, axes).item()
             _check_extremes(function, index, lowest, highest)
+
+
+def _is_quick_to_read(index: View) -> bool:
+    """Whether downloading all of it costs less than a kernel that leaves one number to download."""
+    return index.contiguous and index.nbytes <= 1024
 
 
 def _reach(index: View) -> Value:

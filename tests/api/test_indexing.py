@@ -140,8 +140,8 @@ def test_two_arrays_over_one_numpy_array_are_known_to_overlap():
 )
 def test_an_index_out_of_range_raises_before_anything_is_written(device, bad, dtype):
     x = xp.arange(4, device=device)
-    host = np.array([0] * 999 + [bad], dtype)
-    for index in (host, xp.to_device(host, device)):
+    host = np.array([0] * 1999 + [bad], dtype)
+    for index in (host, xp.to_device(host, device), xp.to_device(host[-3:], device)):
         for call in (
             x.__getitem__,
             lambda i: x.__setitem__(i, 9),
