@@ -85,7 +85,7 @@ def broadcast_shape(function: str, *shapes: Shape) -> Shape:
                 result[axis] = extent
             elif extent not in (1, result[axis]):
                 listed = " and ".join(map(str, shapes))
-                raise ValueError(f"{function}: shapes {listed} do not broadcast together")
+                raise ValueError(f"{function}: shapes {listed} cannot be broadcast together")
     return check_shape(function, tuple(result), dtypes.uint8)
 
 
