@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEVICE ?= cpu
 EXAMPLES ?= 100
 
-.PHONY: demo test test-large test-gpu lint conformance bench
+.PHONY: demo test test-large test-gpu lint conformance downstream bench
 
 demo: $(VENV)/has-pocl
 	$(BIN)/python examples/ngrams.py
@@ -27,6 +27,10 @@ lint: $(VENV)/has-dev
 conformance: $(VENV)/has-dev
 	$(if $(SUITE),,$(error set SUITE to a checkout of data-apis/array-api-tests))
 	$(BIN)/python array_api_tests/run_official.py "$(SUITE)" --device "$(DEVICE)" --examples $(EXAMPLES)
+
+downstream: $(VENV)/has-downstream
+	$(BIN)/python -m pytest -m downstream -n auto -q
+	$(BIN)/python -m tests.downstream.suites.run --device "$(DEVICE)" $(SUITES) -- -n auto
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(SECTIONS)

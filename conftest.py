@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import configurations
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when first imported
 os.environ.setdefault("DEVARRAY_CACHE_DIR", str(Path(__file__).parent / ".pytest_cache/kernels"))
 
 settings.register_profile(
