@@ -10,6 +10,8 @@ from tests.support import configurations
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when first imported
 os.environ.setdefault("DEVARRAY_CACHE_DIR", str(Path(__file__).parent / ".pytest_cache/kernels"))
+# Or PoCL compiles each kernel a second time, for its one group size, when it is first launched.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 settings.register_profile(
     "seeded",

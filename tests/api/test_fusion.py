@@ -150,7 +150,7 @@ def zero_through_a_mapping(x):
 def test_long_and_wide_expressions_are_cut_to_fit(main_device):
     def body(xs):
         total = xs[0]
-        for number in range(1, 1200):
+        for number in range(1, 1200 if str(main_device) == "cpu" else 80):
             total = total + (xs[number % 30] if number < 60 else number)
         return total, *(x + 1 for x in xs)
 

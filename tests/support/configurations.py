@@ -14,10 +14,11 @@ from devarray._runtime.device import add_device, why_absent
 from tests.support import cupy_double
 from tests.support.strict_backend import StrictBackend
 
+# Tests spend their time compiling, and unoptimised the GPU shape's sorts do so seven times sooner.
 OPENCL_VARIANTS = {
-    "opencl-gpu-shape": opencl.Options(kernels="gpu", memory="coarse"),
+    "opencl-gpu-shape": opencl.Options(kernels="gpu", memory="coarse", optimize=False),
     "opencl-cpu-shape": opencl.Options(kernels="cpu", memory="buffer"),
-    "opencl-float32": opencl.Options(float64=False),
+    "opencl-float32": opencl.Options(float64=False, optimize=False),
 }
 SIMULATED_CUDA = "cuda-simulated"  # a subprocess has it only through `open_device`
 STRICT = {"opencl-strict-fine": "fine", "opencl-strict-coarse": "coarse"}

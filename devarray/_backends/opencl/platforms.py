@@ -31,7 +31,8 @@ def usable_devices() -> list[cl.Device]:
 
 
 def is_cpu(device: cl.Device) -> bool:
-    return bool(device.type & cl.device_type.CPU)
+    # Oclgrind claims every type, and can run only the GPU shape.
+    return bool(device.type & cl.device_type.CPU and not device.type & cl.device_type.GPU)
 
 
 def shares_host_memory(device: cl.Device) -> bool:

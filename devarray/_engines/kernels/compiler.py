@@ -126,6 +126,7 @@ class Compiler:
         standard = {
             "GROUP_SIZE": group_size,
             "CPU_SHAPE": self.limits.shape == "cpu",
+            "SERIAL": self.limits.shape == "cpu" and group_size == 1,
             "HAS_FLOAT64": self._context.info.has_float64,
         }
         source = assemble(path, standard | defines, snippets)

@@ -118,42 +118,38 @@ class Selector:
     def _move(
         self, strided: View, table: View, axis: int, end: int, lookup: _Lookup, scatter: bool
     ) -> None:
-        index, length, stride, origin = lookup
+        shape, picks = strided.shape, lookup.picks
+        picks = picks.restride(shape, (0,) * axis + picks.strides + (0,) * (table.ndim - end))
+        rest_strides = table.strides[:axis] + (0,) * lookup.picks.ndim + table.strides[end:]
+        rest = table.restride(shape, rest_strides, lookup.origin)
+        self._launch((strided, picks, rest), lookup, scatter)
+
+    def _launch(self, views: Sequence[View], lookup: _Lookup, scatter: bool) -> None:
         limits = self._compiler.limits
+        strided, picks, table = views
         shape = strided.shape
-        index_strides = (0,) * axis + index.strides + (0,) * (table.ndim - end)
-        rest_strides = table.strides[:axis] + (0,) * index.ndim + table.strides[end:]
-        table = table.restride((), (), origin)
         lanes = _CPU_LANES if limits.shape == "cpu" else 1
-        strides = [strided.strides, index_strides, rest_strides]
-        route = walk.elementwise_walk(limits, shape, strides, strided.strides, lanes)
-        if not walk.fits(limits, route, 3):
-            raise ValueError(
-                "indexing: the array has too many separately strided axes; copy it first"
-            )
+        route = walk.elementwise_walk(
+            limits, shape, [v.strides for v in views], strided.strides, lanes
+        )
+        if not walk.fits(limits, route, len(views)):  # too many axes for one launch's parameters
+            axis = min(range(len(shape)), key=shape.__getitem__)
+            for position in range(shape[axis]):
+                self._launch([view.select(axis, position) for view in views], lookup, scatter)
+            return
         program = self._compiler.program(
             "gather.c",
             group_size=walk.group_size(limits),
+            label="scatter" if scatter else "gather",
             ELEMENT=_bits_type(table.dtype),
-            INDEX=f"i{8 * index.dtype.itemsize}",
+            INDEX=f"i{8 * picks.dtype.itemsize}",
             SCATTER=scatter,
             RANK=route.rank,
             LANES=lanes,
         )
-        to, source = (table, strided) if scatter else (strided, table)
+        pointers = (table, strided, picks) if scatter else (strided, table, picks)
         groups = walk.group_count(limits, route.chunks, prod(shape))
-        program.launch(
-            "move",
-            groups,
-            to,
-            source,
-            index,
-            length,
-            stride,
-            route.chunks,
-            route.words,
-            route.layouts,
-        )
+        program.launch("move", groups, *pointers, lookup.length, lookup.stride, *route[1:])
 
 
 def _bits_type(dtype: DType) -> str:

@@ -35,9 +35,10 @@ def assemble(path: str, defines: Mapping[str, object], snippets: Mapping[str, st
     for name, snippet in snippets.items():
         text = text.replace(f"@{name}@", _inline_includes(snippet, _ROOT))
     kernels: dict[str, tuple[Parameter, ...]] = {}
+    is_serial = bool(defines.get("SERIAL"))
 
     def rewrite(match: re.Match[str]) -> str:
-        kernels[match[1]], opening = _rewrite_opening(match[1], match[2])
+        kernels[match[1]], opening = _rewrite_opening(match[1], match[2], is_serial)
         return opening
 
     header = "".join(
@@ -62,7 +63,9 @@ def _inline_includes(text: str, folder: Path) -> str:
     return _INCLUDE.sub(included, text)
 
 
-def _rewrite_opening(kernel: str, declarations: str) -> tuple[tuple[Parameter, ...], str]:
+def _rewrite_opening(
+    kernel: str, declarations: str, is_serial: bool
+) -> tuple[tuple[Parameter, ...], str]:
     parameters, pointers, fields, unpacking = [], [], [], []
     for declaration in (" ".join(d.split()) for d in declarations.split(",")):
         if pointer := _POINTER.fullmatch(declaration):
@@ -78,9 +81,14 @@ def _rewrite_opening(kernel: str, declarations: str) -> tuple[tuple[Parameter, .
             unpacking.append(f"{'const i64*' if count else 'i64'} {name} = packed.{name};")
         else:
             raise SyntaxError(f"kernel {kernel}: {declaration!r} is not a GLOBAL pointer or an i64")
-    opening = (
-        f"typedef struct {{ {' '.join(fields)} }} {kernel}_words;\n"
-        f"KERNEL void {kernel}({''.join(pointers)}BY_VALUE {kernel}_words packed) {{\n"
-        f"    {' '.join(unpacking)}"
-    )
+    struct, start = f"{kernel}_words", "".join(pointers)
+    opening = f"typedef struct {{ {' '.join(fields)} }} {struct};\n"
+    entry = f"KERNEL void {kernel}({start}BY_VALUE {struct} packed) {{"
+    if is_serial:
+        # PoCL optimises and emits three copies of a kernel, but one of a function that it calls.
+        body = f"OUTLINED void {kernel}_body({start}const {struct}* given, GROUP_PARAMETERS)"
+        passed = "".join(f"{p.name}, " for p in parameters if p.kind in ("read", "write"))
+        opening += f"{body};\n{entry} {kernel}_body({passed}&packed, GROUP_ARGUMENTS); }}\n"
+        entry = f"{body} {{ const {struct} packed = *given;"
+    opening += f"{entry}\n    {' '.join(unpacking)}"
     return tuple(parameters), opening

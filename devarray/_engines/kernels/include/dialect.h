@@ -22,15 +22,29 @@ typedef ulong u64;
 #define DEVICE static inline __attribute__((always_inline))
 #endif
 #define GLOBAL __global
-#define LOCAL __local   // qualifies a pointer into a group's memory
-#define SHARED __local  // declares an array in a group's memory, at the top of a kernel
 #define CONSTANT __constant
 #define BY_VALUE const
 
+#if SERIAL
+// A group is one work-item on a CPU, and source.py moves each kernel's body to a function of its
+// own. Only that body can name GROUP_ID and GROUP_COUNT.
+#define OUTLINED static __attribute__((noinline))  // compiled once, however often it is called
+#define GROUP_PARAMETERS i64 group_id, i64 group_count
+#define GROUP_ARGUMENTS get_group_id(0), get_num_groups(0)
+#define LOCAL
+#define SHARED
+#define LOCAL_ID 0
+#define GROUP_ID group_id
+#define GROUP_COUNT group_count
+#define BARRIER()
+#else
+#define LOCAL __local   // qualifies a pointer into a group's memory
+#define SHARED __local  // declares an array in a group's memory, at the top of a kernel
 #define LOCAL_ID ((int)get_local_id(0))
 #define GROUP_ID ((i64)get_group_id(0))
 #define GROUP_COUNT ((i64)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
 
 #else
 

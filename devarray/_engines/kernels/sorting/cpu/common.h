@@ -6,7 +6,6 @@
 #include "sorting/keys.h"
 
 #define INLINED static inline __attribute__((always_inline))
-#define OUTLINED static __attribute__((noinline))  // compiled once, however often it is called
 #define UNROLLED _Pragma("unroll")
 #define BY_FOURS _Pragma("unroll 4")
 #define PLAIN _Pragma("clang loop unroll(disable) vectorize(disable)")  // quicker to compile

@@ -33,7 +33,8 @@ KERNEL void sort_rows(GLOBAL const key_t* keys, GLOBAL key_t* values, GLOBAL i64
 }
 
 // Whether a chunk is sorted. As far as it is, it is copied to `values`, unless that is null.
-INLINED bool ascends(GLOBAL const key_t* keys, GLOBAL key_t* values, i64 n, i64 ordering) {
+INLINED bool ascends(GROUP_PARAMETERS, GLOBAL const key_t* keys, GLOBAL key_t* values, i64 n,
+                     i64 ordering) {
     for (i64 start = CHUNK_START(n), end = CHUNK_END(n); start < end; start += BLOCK) {
         i64 stop = MIN(start + BLOCK, end);
         key_t descents = 0;
@@ -50,7 +51,7 @@ KERNEL void survey(GLOBAL const key_t* keys, GLOBAL key_t* values, GLOBAL Census
                    GLOBAL Chunk* chunks, i64 n, i64 ordering) {
     i64 start = CHUNK_START(n), end = CHUNK_END(n);
     GLOBAL Chunk* chunk = chunks + GROUP_ID;
-    chunk->ascends = ascends(keys, values, n, ordering);
+    chunk->ascends = ascends(GROUP_ID, GROUP_COUNT, keys, values, n, ordering);
     chunk->tally_size = GAVE_UP;
     if (chunk->ascends || GROUP_COUNT * sizeof(Census) > n * sizeof(key_t)) return;
     chunk->tally_size = tally_keys(tally_in(censuses + GROUP_ID), keys, 0, start, end, ordering);
@@ -71,8 +72,8 @@ KERNEL void make_plan(GLOBAL const key_t* keys, GLOBAL key_t* spare_keys, GLOBAL
     }
 }
 
-INLINED void write_tallied_order(GLOBAL i64* positions, GLOBAL const key_t* keys, i64 n,
-                                 Tally tally, i64 ordering) {
+INLINED void write_tallied_order(GROUP_PARAMETERS, GLOBAL i64* positions,
+                                 GLOBAL const key_t* keys, i64 n, Tally tally, i64 ordering) {
     for (i64 start = CHUNK_START(n), end = CHUNK_END(n); start < end; start += BLOCK) {
         i64 length = MIN(end - start, BLOCK), places[BLOCK];
         for (i64 i = 0; i < length; i++)
@@ -89,7 +90,7 @@ KERNEL void label(GLOBAL const key_t* keys, GLOBAL const key_t* values, GLOBAL i
     GLOBAL const key_t* unsorted = keys ? keys : values;
     if (plan->method == FILL && positions) {
         Tally tally = tally_in((GLOBAL Census*)spare_keys + GROUP_ID);
-        write_tallied_order(positions, unsorted, n, tally, ordering);
+        write_tallied_order(GROUP_ID, GROUP_COUNT, positions, unsorted, n, tally, ordering);
     }
     if (plan->method != SCATTER) return;
 
@@ -105,7 +106,8 @@ KERNEL void label(GLOBAL const key_t* keys, GLOBAL const key_t* values, GLOBAL i
 }
 
 // Finds where this group's share of each bucket begins. The first group's are the buckets' starts.
-INLINED void lay_out(GLOBAL i64* cursors, GLOBAL Plan* plan, GLOBAL const Chunk* chunks) {
+INLINED void lay_out(GROUP_PARAMETERS, GLOBAL i64* cursors, GLOBAL Plan* plan,
+                     GLOBAL const Chunk* chunks) {
     if (!GROUP_ID) plan->starts[0] = 0;
     for (i64 bucket = 0, total = 0; bucket < MOST_BUCKETS; bucket++) {
         PLAIN for (i64 chunk = 0; chunk < GROUP_COUNT; chunk++) {
@@ -134,7 +136,7 @@ KERNEL void scatter(GLOBAL const key_t* keys, GLOBAL key_t* values, GLOBAL i64* 
 
     GLOBAL Workspace* space = spaces + GROUP_ID;
     GLOBAL i64* cursors = space->cursors;
-    lay_out(cursors, plan, chunks);
+    lay_out(GROUP_ID, GROUP_COUNT, cursors, plan, chunks);
     for (; start < end; start += BLOCK) {
         i64 length = MIN(end - start, BLOCK), places[BLOCK];
         GLOBAL const key_t* block = (keys ? keys : spare_keys) + start;
