@@ -47,7 +47,8 @@ class Marker(Protocol):
 class Queue(Protocol):
     """Runs work in order. Host arrays here are contiguous, non-empty and of bytes."""
 
-    native: Any
+    @property
+    def native(self) -> Any: ...
 
     def upload(self, target: Allocation, offset: int, source: HostArray) -> None:
         """Queue a copy, and keep `source` alive until it is done."""

@@ -66,7 +66,7 @@ class CudaBackend:
         # Addressing is unified: the host and every GPU know memory by the same address.
         host = None
         if kind != "device":
-            host = np.frombuffer((ctypes.c_char * nbytes).from_address(address), uint8)
+            host = np.frombuffer(memoryview((ctypes.c_char * nbytes).from_address(address)), uint8)
         pointer = self.interchange.pointer(address, nbytes, owner=None)
         return Allocation(kind, nbytes, pointer, address, host)
 

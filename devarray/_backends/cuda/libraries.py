@@ -124,8 +124,8 @@ class CudaLibraries:
         key = (length, kind, rows)
         plan = self._plans.pop(key, None)
         if plan is None:
-            session.kept = work_areas = []
-            plan = _Plan(self._cupy.cuda.cufft.Plan1d(*key), work_areas)
+            session.kept = []
+            plan = _Plan(self._cupy.cuda.cufft.Plan1d(*key), session.kept)
             session.kept = None
         self._plans[key] = plan
         for area in plan.work_areas:  # which makes streams take turns with the plan
