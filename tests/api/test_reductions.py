@@ -78,6 +78,15 @@ def test_float32_running_sums_do_not_drift(device, shape):
     assert_close(xp.cumulative_sum(x, axis=0), exact, 1e-5)
 
 
+@pytest.mark.parametrize("shape", [(2**21 + 5,), (70, 1023), (70, 1024), (3, 2049)], ids=str)
+def test_float32_sums_of_products_stay_accurate(device, shape):
+    a = np.abs(random_array(shape, "f4"))
+    tenth = xp.full(shape, 0.1, dtype=xp.float32, device=device)
+    exact = a.sum(-1, "f8") * float(np.float32(0.1))
+    assert_close(xp.vecdot(xp.to_device(a, device), tenth), exact, 1e-6)
+    assert_close(xp.fuse(lambda x: xp.sum(x * 0.1, axis=-1))(xp.to_device(a, device)), exact, 5e-6)
+
+
 def test_a_float_sum_repeats_exactly(device):
     x = xp.to_device(random_array(1_500_001, "f4"), device)
     assert len({float(xp.sum(x)) for _ in range(5)}) == 1

@@ -15,6 +15,7 @@ from devarray._core.layout import Shape
 from devarray._core.view import Ramp, Strided, View
 from devarray._engines.host import evaluate
 from devarray._engines.host.evaluate import Window, cut, window_shape
+from devarray._engines.host.pairwise import FAN_IN, LONG_ROW, reduce_as_tree, sum_of_products
 from devarray._engines.host.threads import quietly
 
 _UFUNCS: dict[str, np.ufunc] = {
@@ -24,8 +25,6 @@ _UFUNCS: dict[str, np.ufunc] = {
     "max": np.maximum,
 }
 _AT_ONCE = 4096  # elements, up to which planning blocks would cost more than it saves
-_FAN_IN = 32  # terms combined in sequence at each level of the tree
-_LONG_ROW = 64  # from here, NumPy's own pairwise loop along a row is efficient
 
 
 def reduce_expression(
@@ -36,8 +35,6 @@ def reduce_expression(
     if prod(shape) <= _AT_ONCE and shape:
         quietly(_reduce_at_once, reduction, expression, out.numpy(), operands, shape)
         return
-    flags = _counted_flags(expression) if reduction == "sum" else None
-    program = evaluate.evaluator(flags or expression)
     lead = max(
         (o for o in operands if isinstance(o, Strided)),
         key=lambda o: (isinstance(o, View), -o.strides.count(0)),
@@ -55,7 +52,14 @@ def reduce_expression(
     result = out.numpy().reshape(shape[:kept] + (1,) * len(axes)).transpose(order)
     shape = tuple(shape[axis] for axis in order)
 
-    direct = not (flags or expression).steps and not isinstance(lead, Ramp)
+    flags = factors = None
+    if reduction == "sum":
+        flags = _counted_flags(expression)
+        if len(shape) - 1 in axes and shape[-1] >= LONG_ROW:
+            factors = _factors(expression)
+    evaluated = flags or factors or expression
+    program = evaluate.evaluator(evaluated)
+    direct = not evaluated.steps and not isinstance(lead, Ramp)
     block_bytes = evaluate.DIRECT_BLOCK_BYTES if direct else evaluate.BLOCK_BYTES
     block = _block_for(shape, axes, block_bytes // program.widest)
     grid = tuple(layout.ceil_div(n, block[a]) if a in axes else n for a, n in enumerate(shape))
@@ -66,19 +70,22 @@ def reduce_expression(
 
     def run(window: Window, temporaries: dict[Any, HostArray]) -> None:
         extents = window_shape(window)
-        (values,) = program.values([cut(o, window) for o in sources], extents, temporaries)
-        if values.shape != extents:
-            values = np.broadcast_to(values, extents)
+        results = program.values([cut(o, window) for o in sources], extents, temporaries)
+        values, *others = (
+            v if v.shape == extents else np.broadcast_to(v, extents) for v in results
+        )
         cell = tuple(
             slice(s.start // block[a], s.start // block[a] + 1) if a in axes else s
             for a, s in enumerate(window)
         )
-        if flags and all(n == 1 or axis in axes for axis, n in enumerate(extents)):
+        if factors:
+            partials[cell] = sum_of_products(values, others[0], axes)
+        elif flags and all(n == 1 or axis in axes for axis, n in enumerate(extents)):
             partials[cell] = np.count_nonzero(values)
         elif flags:
             partials[cell] = np.count_nonzero(values, axes, keepdims=True)
         elif ufunc:
-            partials[cell] = _reduce_as_tree(ufunc, values, axes)
+            partials[cell] = reduce_as_tree(ufunc, values, axes)
         else:
             found = getattr(values, reduction)(axes[0], keepdims=True)
             positions[cell] = found + window[axes[0]].start
@@ -89,7 +96,7 @@ def reduce_expression(
     if is_final:
         return
     if ufunc:
-        result[...] = quietly(_reduce_as_tree, ufunc, partials, axes)
+        result[...] = quietly(reduce_as_tree, ufunc, partials, axes)
     else:
         best = quietly(getattr(partials, reduction), axes[0], keepdims=True)
         result[...] = np.take_along_axis(positions, best, axes[0])
@@ -128,10 +135,20 @@ def _counted_flags(terms: Expression) -> Expression | None:
     return expression_of(terms.operands, steps, (flags,))
 
 
+def _factors(terms: Expression) -> Expression | None:
+    """If `terms` are products of real floats, return both factors, for BLAS to multiply and add."""
+    if not terms.steps or terms.steps[-1].dtype.kind != "f":
+        return None
+    operation, arguments, _ = terms.steps[-1]
+    if operation not in ("multiply", "square"):
+        return None
+    return expression_of(terms.operands, terms.steps[:-1], (arguments[0], arguments[-1]))
+
+
 def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:
     """Fill a block from the last axis outwards, saving room for enough of the reduced axes."""
     block = list(shape)
-    owed = min(prod(shape[axis] for axis in axes), _FAN_IN)
+    owed = min(prod(shape[axis] for axis in axes), FAN_IN)
     for axis in reversed(range(len(shape))):
         room = budget if axis in axes else budget // owed
         (block[axis],) = layout.block_shape((shape[axis],), room)
@@ -139,46 +156,3 @@ def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:
         if axis in axes:
             owed = layout.ceil_div(owed, block[axis])
     return tuple(block)
-
-
-def _reduce_as_tree(ufunc: np.ufunc, values: HostArray, axes: tuple[int, ...]) -> HostArray:
-    """Reduce with `keepdims`. NumPy is pairwise along its innermost axis only; this along all."""
-    for axis in sorted(axes, key=lambda a: -values.shape[a]):
-        length, step = values.shape[axis], abs(values.strides[axis])
-        is_innermost = all(
-            other == axis or n == 1 or abs(stride) > step > 0
-            for other, (n, stride) in enumerate(zip(values.shape, values.strides, strict=True))
-        )
-        if is_innermost and (length >= _LONG_ROW or length == values.size):
-            values = ufunc.reduce(values, axis, values.dtype, keepdims=True)
-        elif is_innermost and length < 16:  # too short for NumPy's inner loop: take columns
-            values = _combine_columns(ufunc, np.split(values, length, axis))
-        else:
-            values = _fold(ufunc, values.swapaxes(0, axis)).swapaxes(0, axis)
-    return values
-
-
-def _combine_columns(ufunc: np.ufunc, columns: list[HostArray]) -> HostArray:
-    """Follow NumPy's order along a row, so that a row's sum does not depend on the rows' number."""
-    head = columns[: 8 if len(columns) >= 8 else 1]
-    rest = columns[len(head) :]
-    while len(head) > 1:
-        head = [ufunc(left, right) for left, right in zip(head[::2], head[1::2], strict=True)]
-    result = head[0].copy()
-    for column in rest:
-        ufunc(result, column, out=result)
-    return result
-
-
-def _fold(ufunc: np.ufunc, values: HostArray) -> HostArray:
-    """Reduce the first axis by combining whole slabs, which also gives NumPy long inner loops."""
-    while len(values) > 2 * _FAN_IN:
-        slab, left_over = divmod(len(values), _FAN_IN)
-        slabs = values[: slab * _FAN_IN].reshape(_FAN_IN, slab, *values.shape[1:])
-        folded = ufunc.reduce(slabs, 0, values.dtype)
-        if left_over:
-            rest = ufunc.reduce(values[-left_over:], 0, values.dtype, keepdims=True)
-            ufunc(folded[:1], rest, out=folded[:1])
-        values = folded
-    result: HostArray = ufunc.reduce(values, 0, values.dtype, keepdims=True)
-    return result

@@ -1,0 +1,62 @@
+"""Reducing one block of a NumPy array so that rounding errors grow slowly along every axis."""
+
+import numpy as np
+
+from devarray._core.dtypes import HostArray
+
+FAN_IN = 32  # terms combined in sequence at each level of the tree
+LONG_ROW = 64  # from here, NumPy's own pairwise loop along a row is efficient
+_DOT_SEGMENT = 1024  # BLAS spreads these terms over a few dozen accumulators
+
+
+def sum_of_products(x1: HostArray, x2: HostArray, axes: tuple[int, ...]) -> HostArray:
+    """Like `reduce_as_tree` of `x1 * x2`, which is never stored. `axes` include the last."""
+    count, left_over = divmod(x1.shape[-1], _DOT_SEGMENT)
+    whole, shape = count * _DOT_SEGMENT, (*x1.shape[:-1], count, _DOT_SEGMENT)
+    sums = [np.vecdot(x1[..., :whole].reshape(shape), x2[..., :whole].reshape(shape))]
+    if left_over:
+        sums.append(np.vecdot(x1[..., whole:], x2[..., whole:], keepdims=True))
+    return reduce_as_tree(np.add, np.concatenate(sums, axis=-1), axes)
+
+
+def reduce_as_tree(ufunc: np.ufunc, values: HostArray, axes: tuple[int, ...]) -> HostArray:
+    """Reduce with `keepdims`. NumPy is pairwise along its innermost axis only; this along all."""
+    for axis in sorted(axes, key=lambda a: -values.shape[a]):
+        length, step = values.shape[axis], abs(values.strides[axis])
+        is_innermost = all(
+            other == axis or n == 1 or abs(stride) > step > 0
+            for other, (n, stride) in enumerate(zip(values.shape, values.strides, strict=True))
+        )
+        if is_innermost and (length >= LONG_ROW or length == values.size):
+            values = ufunc.reduce(values, axis, values.dtype, keepdims=True)
+        elif is_innermost and length < 16:  # too short for NumPy's inner loop: take columns
+            values = _combine_columns(ufunc, np.split(values, length, axis))
+        else:
+            values = _fold(ufunc, values.swapaxes(0, axis)).swapaxes(0, axis)
+    return values
+
+
+def _combine_columns(ufunc: np.ufunc, columns: list[HostArray]) -> HostArray:
+    """Follow NumPy's order along a row, so that a row's sum does not depend on the rows' number."""
+    head = columns[: 8 if len(columns) >= 8 else 1]
+    rest = columns[len(head) :]
+    while len(head) > 1:
+        head = [ufunc(left, right) for left, right in zip(head[::2], head[1::2], strict=True)]
+    result = head[0].copy()
+    for column in rest:
+        ufunc(result, column, out=result)
+    return result
+
+
+def _fold(ufunc: np.ufunc, values: HostArray) -> HostArray:
+    """Reduce the first axis by combining whole slabs, which also gives NumPy long inner loops."""
+    while len(values) > 2 * FAN_IN:
+        slab, left_over = divmod(len(values), FAN_IN)
+        slabs = values[: slab * FAN_IN].reshape(FAN_IN, slab, *values.shape[1:])
+        folded = ufunc.reduce(slabs, 0, values.dtype)
+        if left_over:
+            rest = ufunc.reduce(values[-left_over:], 0, values.dtype, keepdims=True)
+            ufunc(folded[:1], rest, out=folded[:1])
+        values = folded
+    result: HostArray = ufunc.reduce(values, 0, values.dtype, keepdims=True)
+    return result
