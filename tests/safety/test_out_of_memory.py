@@ -40,7 +40,7 @@ def test_failure_at_every_allocation_leaves_no_trace(device, function, distinct,
             fail_allocation(patch, device, number)
             with pytest.raises(MemoryError, match=f"on {device}, where .* injected"):
                 call(x)
-        assert used(device) == before
+        assert xp.memory.stats(device).used == before
         assert_equal(whole, keys)
     if function == "sort":
         assert_equal(call(x), np.sort(keys))
