@@ -205,13 +205,11 @@ def linspace(
     else:  # the span overflows, but half of it does not
         halves = _line(shape, scalar(first / 2), scalar((last / 2 - first / 2) / intervals))
         values = term("add", halves, halves)
-    index = Ramp(shape)
-    at_end = term("equal", index, np.int64(shape[0] - 1 if endpoint else -1))
-    values = term("where", at_end, scalar(last), values)
-    values = term("where", term("equal", index, np.int64(0)), scalar(first), values)
-    if dtype.kind in "iu":
-        values = term("floor", values)
-    return compute(target, cast(values, dtype), shape)
+    out = target._context.empty(shape, dtype)
+    pieces = [(out, values), (out.slice(0, -1, None), scalar(last))][: 1 + bool(endpoint)]
+    for piece, value in (*pieces, (out.slice(0, 0, 1), scalar(first))):
+        assign(target, piece, term("floor", value) if dtype.kind in "iu" else value)
+    return wrap(target, out)
 
 
 def _line(shape: Shape, first: dtypes.Scalar, step: dtypes.Scalar) -> Value:
