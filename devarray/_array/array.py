@@ -71,6 +71,8 @@ class DeviceArray(NumpyMethods):
     _writable: bool
     _pending: tuple[Term, tuple[int, ...]]  # only while it is a DeferredArray
 
+    __array_priority__ = 100.0  # Dask compares chunks by it, and lets the highest do the work
+
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("DeviceArray cannot be called; use asarray() or to_device()")
 

@@ -24,5 +24,5 @@ def __getattr__(name: str) -> Any:
 
 def prepare_dask_worker() -> None:
     """Register with Dask if this may be a worker, which can be sent a chunk and nothing else."""
-    if "distributed" in sys.modules:
+    if "distributed.worker" in sys.modules:
         import_module(f"{__name__}.dask_chunks")

@@ -18,9 +18,13 @@ from devarray._runtime.device import Device
 # Values with which a keyword asks for nothing that changes the result's elements.
 _NEUTRAL: dict[str, tuple[Any, ...]] = {
     "casting": ("same_kind",),
+    "compute_uv": (True,),
+    "copy": (True,),
+    "hermitian": (False,),
     "order": ("K", "A", "C"),
     "overwrite_input": (False, True),
     "subok": (False, True),
+    "UPLO": ("L",),
     "where": (True,),
     "writeable": (False,),
 }

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from math import prod
-from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +18,8 @@ from devarray._api.manipulation import permute_dims, reshape
 from devarray._array import DeviceArray
 from devarray._core.dtypes import DType
 
-_LETTERS = ascii_uppercase + ascii_lowercase
-_SUBSCRIPT = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+_SUBSCRIPT = r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)"
 
 Labels = tuple[str, ...]  # letters; and for an ellipsis, ".1" for its last axis, ".2" before that
 
@@ -111,7 +110,7 @@ def _parse(subscripts: str, arrays: list[DeviceArray]) -> tuple[list[Labels], La
 
 
 def _labels(term: str, unnamed: int) -> Labels:
-    if (match := _SUBSCRIPT.fullmatch(term)) is None:
+    if (match := re.fullmatch(_SUBSCRIPT, term)) is None:
         raise ValueError(f"einsum: {term!r} must be letters, with at most one ...")
     middle = [f".{n}" for n in range(unnamed, 0, -1)] if match[2] else []
     return (*match[1], *middle, *match[3])

@@ -242,9 +242,8 @@ def isclose(
 ) -> DeviceArray:
     device = common_device("isclose", a=a, b=b, rtol=rtol, atol=atol)
     b = asarray(b, dtype=promote("isclose", device, a, b, 1.0), device=device)
-    close: DeviceArray = ((ew.abs(a - b) <= atol + rtol * ew.abs(b)) & ew.isfinite(b)) | ew.equal(
-        a, b
-    )
+    is_near = ew.less_equal(ew.abs(a - b), atol + rtol * ew.abs(b))
+    close = (is_near & ew.isfinite(b)) | ew.equal(a, b)
     return close | (ew.isnan(b) & ew.not_equal(a, a)) if equal_nan else close
 
 

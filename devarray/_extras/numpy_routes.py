@@ -25,6 +25,7 @@ from devarray._extras import nan_reductions, quantiles
 from devarray._extras import numpy_functions as functions
 from devarray._extras import numpy_shapes as shapes
 from devarray._extras._numpy_arguments import accepted_keywords, as_operand, store, take_out
+from devarray._extras._unsupported import UnsupportedError
 from devarray._extras.counting import bincount
 from devarray._extras.einstein import einsum
 from devarray._extras.padding import pad
@@ -58,7 +59,7 @@ class Route:
         is_variadic = "*" in self._depths
         keywords = ({} if is_variadic else dict(zip(self._depths, args, strict=False))) | kwargs
         out = take_out(name, keywords)
-        given = [] if is_variadic else [(key, keywords.pop(key)) for key in self._required]
+        given = [("*", x) for x in args] if is_variadic else self._take_required(name, keywords)
         if self._keywords is not None:
             keywords = accepted_keywords(name, keywords, self._keywords)
 
@@ -70,10 +71,15 @@ class Route:
 
         with default_device(device):
             result = self._function(
-                *[convert(key, value) for key, value in given or [("*", x) for x in args]],
+                *[convert(key, value) for key, value in given],
                 **{key: convert(key, value) for key, value in keywords.items()},
             )
         return result if out is None else store(name, result, out)
+
+    def _take_required(self, name: str, keywords: dict[str, Any]) -> list[tuple[str, Any]]:
+        if missing := [key for key in self._required if key not in keywords]:
+            raise UnsupportedError(f"{name} without {missing[0]}= is not supported")
+        return [(key, keywords.pop(key)) for key in self._required]
 
 
 _SUM = "@a / axis dtype out keepdims initial where"
@@ -99,7 +105,7 @@ _NUMPY: dict[str, tuple[Callable[..., Any], str]] = {
     "array": (shapes.array, "object / dtype"),
     "asarray": (shapes.asarray, "a / dtype order"),
     "asanyarray": (shapes.asarray, "a / dtype order"),
-    "arange": (creation.arange, "*"),
+    "arange": (shapes.arange, "*"),
     "empty": (creation.empty, "shape / dtype order"),
     "zeros": (creation.zeros, "shape / dtype order"),
     "ones": (creation.ones, "shape / dtype order"),

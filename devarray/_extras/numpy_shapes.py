@@ -50,6 +50,10 @@ def asarray(a: Any, dtype: DType | None = None, copy: bool | None = None) -> Any
     return array(a, dtype, copy)
 
 
+def arange(start: Any = 0, stop: Any = None, step: Any = None, dtype: DType | None = None) -> Any:
+    return creation.arange(start, stop, 1 if step is None else step, dtype=dtype)
+
+
 def copy(a: DeviceArray) -> DeviceArray:
     return a.__copy__()
 

@@ -9,7 +9,8 @@ EXPECTED = {
     "xarray calls xp.cross, which the standard has as xp.linalg.cross": "test_cross",
     "xarray calls xp.gradient, which the standard lacks": "test_differentiate",
     "xarray calls xp.lib.stride_tricks, which the standard lacks": (
-        "test_rolling_construct test_rolling_reduce test_cumulative_construct test_cumulative_reduce"
+        "test_rolling_construct test_rolling_reduce "
+        "test_cumulative_construct test_cumulative_reduce"
     ),
     "xarray passes ddof, which the standard calls correction": (
         "test_std[False-devarray] test_var[False-devarray]"

@@ -120,9 +120,9 @@ def test_quantiles_do_not_read_back(main_device, name):
     x = xp.to_device(with_nans(), main_device)
     with xp.profile() as p:
         getattr(xp, name)(x, [0, 0.3, 1], 2)
-    assert main_device == xp.Device("cpu") or not [
-        t for t in p.transfers if t.name == "download" and t.device == str(main_device)
-    ]
+    assert str(main_device) == "cpu" or (str(main_device), "download") not in {
+        (t.device, t.name) for t in p.transfers
+    }
 
 
 @on("cpu")
@@ -147,6 +147,7 @@ def test_quantiles_survive_infinities_and_huge_values(device):
 
 
 @on("opencl-float32")
+@pytest.mark.downstream
 def test_a_device_without_float64_gives_float32(device):
     x = xp.asarray([4, 1, NAN, 2], device=device)
     assert_equal(xp.nanquantile(x, [0.25]), np.float32([1.5]))
