@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEVICE ?= cpu
 EXAMPLES ?= 100
 
-.PHONY: demo test test-large test-gpu lint conformance downstream bench
+.PHONY: demo test test-large test-gpu lint conformance downstream bench docs
 
 demo: $(VENV)/has-pocl
 	$(BIN)/python examples/ngrams.py
@@ -34,6 +34,9 @@ downstream: $(VENV)/has-downstream
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(SECTIONS)
+
+docs: $(VENV)/has-docs
+	$(BIN)/mkdocs build
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -15,7 +15,7 @@ def sum_of_products(x1: HostArray, x2: HostArray, axes: tuple[int, ...]) -> Host
     whole, shape = count * _DOT_SEGMENT, (*x1.shape[:-1], count, _DOT_SEGMENT)
     sums = [np.vecdot(x1[..., :whole].reshape(shape), x2[..., :whole].reshape(shape))]
     if left_over:
-        sums.append(np.vecdot(x1[..., whole:], x2[..., whole:], keepdims=True))
+        sums.append(np.vecdot(x1[..., whole:], x2[..., whole:])[..., None])
     return reduce_as_tree(np.add, np.concatenate(sums, axis=-1), axes)
 
 

@@ -15,10 +15,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import devarray as xp
+from devarray._backends import opencl
+from devarray._engines.kernels import select
 from devarray._engines.kernels.sorting import complex_keys
 from devarray._engines.kernels.sorting.gpu import hashing, radix
+from devarray._runtime.device import add_device
 from tests.engines.kernels.products import check_fft, check_matmul
 from tests.engines.kernels.rig import Rig, random_keys, tiny_gpu, typical_gpu
+from tests.support.arrays import assert_equal, random_array
 from tests.support.configurations import missing
 
 LIBRARY = "liboclgrind-rt-icd.so"
@@ -95,6 +100,40 @@ def fourier_transforms():
         check_fft(tiny(), transform, length)
 
 
+def on_a_narrow_device():
+    def open_backend():
+        backend = opencl.discover(opencl.Options(kernels="gpu"))[0]()
+        backend.limits = backend.limits._replace(compute_units=1, max_group_size=16)
+        return backend
+
+    return add_device("opencl", open_backend)
+
+
+def maps_and_reductions():
+    a = random_array((37, 53), "i4")
+    x = xp.to_device(a, on_a_narrow_device())
+    assert_equal(x[1:, 3:] + x.T[3:, :-1].T, a[1:, 3:] + a[:-1, 3:])
+    for axis in (None, 0, 1):
+        assert_equal(xp.sum(x, axis=axis), a.sum(axis))
+        assert_equal(xp.argmax(x, axis=axis), a.argmax(axis))
+
+
+def scans():
+    device = on_a_narrow_device()
+    for shape in [(4001,), (600, 2), (150, 33)]:
+        a = random_array(shape, "i4")
+        assert_equal(xp.cumulative_sum(xp.to_device(a, device), axis=0), a.cumsum(0))
+
+
+def compaction_gather_and_scatter():
+    select.COMPACT_SEGMENT = 256
+    a, order = random_array((300, 7), "i4"), np.random.default_rng(0).permutation(300)
+    x = xp.to_device(a, on_a_narrow_device())
+    assert_equal(x[x > 0], a[a > 0])
+    x[order] = x[::-1][order]
+    assert_equal(x, a[::-1])
+
+
 # Each checks its own results. To cover another primitive, add a function here.
 WORKLOADS = [
     short_rows,
@@ -107,6 +146,9 @@ WORKLOADS = [
     searchsorted,
     matrix_products,
     fourier_transforms,
+    maps_and_reductions,
+    scans,
+    compaction_gather_and_scatter,
 ]
 
 

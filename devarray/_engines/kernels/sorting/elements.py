@@ -12,6 +12,7 @@ def element_program(
         path,
         group_size=group_size,
         snippets=None,
+        label=dtype.name,
         KEY_BITS=key_bits(real_dtype(dtype)),
         COMPLEX=dtype.kind == "c",
         **defines,
