@@ -20,7 +20,8 @@ CALLS = {
 
 @pytest.mark.parametrize("name", CALLS)
 def test_results_stay_on_the_device_and_match_numpys(name, main_device):
-    results = CALLS[name](*[xp.to_device(sample, main_device) for sample in SAMPLES])
+    with xp.default_device(main_device):  # where SciPy puts such things as degrees of freedom
+        results = CALLS[name](*[xp.asarray(sample) for sample in SAMPLES])
     for result, expected in zip(results, CALLS[name](*SAMPLES), strict=True):
         assert result.device == main_device
         assert_close(result, expected, rtol=1e-11)

@@ -30,9 +30,10 @@ def beta_tails(a, b, x):
                 older, newer = newer, (newer[0] + d * older[0], newer[1] + d * older[1])
             value = newer[1] / newer[0]
             if abs(value - earlier) < value * Decimal("1e-35"):
-                lower = front * mp.mpf(str(value))
-                return lower, 1 - lower
+                break
             earlier = value
+    lower = front * mp.mpf(str(value))
+    return lower, 1 - lower
 
 
 def gamma_tails(a, x):

@@ -18,4 +18,6 @@ def pytest_collection_modifyitems(items):
         pattern = re.compile("|".join(re.escape(t).replace(r"\*", ".*") for t in entry["tests"]))
         for item in items:
             if pattern.search(item.nodeid):
-                item.add_marker(pytest.mark.xfail(reason=entry["reason"]))
+                item.add_marker(
+                    pytest.mark.xfail(reason=entry["reason"], run=entry.get("run", True))
+                )

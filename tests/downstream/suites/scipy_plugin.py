@@ -1,6 +1,6 @@
 """Make devarray the one namespace of SciPy's `xp` fixture, in the place of array-api-strict.
 
-The device under test is the default device, as SciPy's tests create their arrays without naming one.
+The device under test is the default device, as SciPy's tests create arrays without naming one.
 """
 
 import os

@@ -1,6 +1,6 @@
 """Make devarray the one namespace of scikit-learn's array API tests and estimator checks.
 
-The default device stays `cpu`, so that an array which scikit-learn puts there by mistake is noticed.
+The default device stays `cpu`, so that an array put there by mistake is noticed.
 """
 
 import os
