@@ -81,23 +81,24 @@ def lower(values: Sequence[Value]) -> tuple[Expression, list[Operand]]:
     operands: list[Operand] = []
     terms: list[Term] = []
     seen: set[int] = set()
-
-    def visit(value: Value) -> None:
-        if id(value) in seen:
-            return
-        seen.add(id(value))
-        if isinstance(value, Term):
-            for argument in value.arguments:
-                visit(argument)
-            terms.append(value)
-        else:
-            operands.append(value)
-
     for value in values:
-        visit(value)
+        _visit(value, seen, operands, terms)
     number = {id(value): n for n, value in enumerate([*operands, *terms])}
     steps = tuple(
         [Step(t.operation, tuple([number[id(a)] for a in t.arguments]), t.dtype) for t in terms]
     )
     results = tuple([number[id(value)] for value in values])
     return expression(tuple([o.dtype for o in operands]), steps, results), operands
+
+
+def _visit(value: Value, seen: set[int], operands: list[Operand], terms: list[Term]) -> None:
+    # Not a closure: one that calls itself is a cycle, and would keep the operands' memory alive.
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, Term):
+        for argument in value.arguments:
+            _visit(argument, seen, operands, terms)
+        terms.append(value)
+    else:
+        operands.append(value)
