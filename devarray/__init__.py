@@ -164,6 +164,7 @@ from devarray._extras.nan_reductions import (
 from devarray._extras.padding import pad
 from devarray._extras.quantiles import median, nanmedian, nanquantile, quantile
 from devarray._extras.selection import top_k
+from devarray._extras.transposition import transpose
 from devarray._runtime.device import Device, devices
 from devarray._runtime.profile import profile
 from devarray._runtime.settings import (
@@ -354,6 +355,7 @@ __all__ = [
     "to_device",
     "to_host",
     "top_k",
+    "transpose",
     "tril",
     "triu",
     "trunc",

@@ -1,7 +1,7 @@
 """Dask arrays whose chunks are `DeviceArray`s. Importing this registers the chunk type."""
 
 try:
-    import dask.array  # noqa: F401
+    import dask.array as _dask  # noqa: F401
 except ImportError as error:
     raise ImportError("devarray.dask needs Dask: pip install 'devarray[dask]'") from error
 

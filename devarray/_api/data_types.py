@@ -1,6 +1,6 @@
 """Functions about dtypes."""
 
-from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,7 @@ _KINDS = {
 }
 
 
-@dataclass(frozen=True)
-class FloatInfo:
+class FloatInfo(SimpleNamespace):
     bits: int
     eps: float
     max: float
@@ -31,8 +30,7 @@ class FloatInfo:
     dtype: DType
 
 
-@dataclass(frozen=True)
-class IntegerInfo:
+class IntegerInfo(SimpleNamespace):
     bits: int
     max: int
     min: int
@@ -52,9 +50,8 @@ def finfo(type: DType | DeviceArray, /) -> FloatInfo:
     if dtype.kind not in dtypes.FLOATING:
         raise ValueError(f"finfo: {dtype} is not a floating dtype; for integers use iinfo()")
     info = np.finfo(dtype)
-    limits = (info.eps, info.max, info.min, info.smallest_normal)
-    eps, highest, lowest, smallest_normal = map(float, limits)
-    return FloatInfo(info.bits, eps, highest, lowest, smallest_normal, dtypes.real_dtype(dtype))
+    limits = {name: float(getattr(info, name)) for name in ("eps", "max", "min", "smallest_normal")}
+    return FloatInfo(bits=info.bits, dtype=dtypes.real_dtype(dtype), **limits)
 
 
 def iinfo(type: DType | DeviceArray, /) -> IntegerInfo:
@@ -63,7 +60,7 @@ def iinfo(type: DType | DeviceArray, /) -> IntegerInfo:
     if dtype.kind not in dtypes.INTEGER:
         raise ValueError(f"iinfo: {dtype} is not an integer dtype; for floats use finfo()")
     info = np.iinfo(dtype)
-    return IntegerInfo(info.bits, info.max, info.min, dtype)
+    return IntegerInfo(bits=info.bits, max=info.max, min=info.min, dtype=dtype)
 
 
 def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:

@@ -29,6 +29,7 @@ from devarray._extras._unsupported import UnsupportedError
 from devarray._extras.counting import bincount
 from devarray._extras.einstein import einsum
 from devarray._extras.padding import pad
+from devarray._extras.transposition import transpose
 from devarray._runtime.device import Device
 from devarray._runtime.settings import default_device
 
@@ -123,7 +124,7 @@ _NUMPY: dict[str, tuple[Callable[..., Any], str]] = {
     "ravel": (shapes.ravel, "a / order"),
     "squeeze": (shapes.squeeze, "a / axis"),
     "expand_dims": (manipulation.expand_dims, "a axis"),
-    "transpose": (shapes.transpose, "a / axes"),
+    "transpose": (transpose, "a / axes"),
     "matrix_transpose": (manipulation.matrix_transpose, "x"),
     "swapaxes": (shapes.swapaxes, "a axis1 axis2"),
     "moveaxis": (manipulation.moveaxis, "a source destination"),

@@ -23,6 +23,7 @@ from devarray._array import DeviceArray, wrap
 from devarray._core.dtypes import DType
 from devarray._extras._numpy_arguments import require_cast
 from devarray._extras._unsupported import UnsupportedError
+from devarray._extras.transposition import transpose
 from devarray._runtime.settings import get_default_device
 
 _Function = Callable[..., DeviceArray]
@@ -96,10 +97,6 @@ def ravel(a: DeviceArray, order: str | None = "C") -> DeviceArray:
 
 def squeeze(a: DeviceArray, axis: Any = None) -> DeviceArray:
     return manipulation.squeeze(a, axis)
-
-
-def transpose(a: DeviceArray, axes: Any = None) -> DeviceArray:
-    return manipulation.permute_dims(a, tuple(range(a.ndim))[::-1] if axes is None else axes)
 
 
 def swapaxes(a: DeviceArray, axis1: int, axis2: int) -> DeviceArray:

@@ -1,9 +1,7 @@
 """The profiler."""
 
-import json
 import os
 import time
-from pathlib import Path
 from typing import NamedTuple, Self, get_args
 
 from devarray._core import profiling
@@ -92,6 +90,8 @@ class Profile:
 
     def save_trace(self, path: str | os.PathLike[str], /) -> None:
         """Write a Chrome trace, which Perfetto opens, with a track for each device and kind."""
+        import json  # only here, to keep importing devarray quick
+
         tracks: dict[str, int] = {}
         events: list[dict[str, object]] = [
             {
@@ -110,7 +110,8 @@ class Profile:
             {"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": {"name": name}}
             for name, track in tracks.items()
         ]
-        Path(path).write_text(json.dumps({"traceEvents": events}), encoding="utf-8")
+        with open(path, "w", encoding="utf-8") as file:
+            json.dump({"traceEvents": events}, file)
 
     def _records(self) -> list[tuple[str, Record]]:
         return [(kind, r) for category, kind in _KINDS.items() for r in getattr(self, category)]

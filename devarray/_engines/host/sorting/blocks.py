@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DType, HostArray
 from devarray._engines.host.threads import run_parallel, thread_count
 
-Array = NDArray[Any]
+Array: TypeAlias = HostArray
 Allocate = Callable[[int, DType], Array]
 """Returns an uninitialised 1-D array of a size and dtype."""
 
