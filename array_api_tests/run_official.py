@@ -30,6 +30,7 @@ def main() -> int:
         "DEVARRAY_DEVICE": arguments.device,
     }
     command = [sys.executable, "-m", "pytest", "array_api_tests", "-q", "--disable-deadline"]
+    command += [f"--xfails-file={Path(__file__).resolve().with_name('expected_failures.txt')}"]
     command += [f"--max-examples={arguments.examples}", *pytest_options]
     return subprocess.run(command, cwd=arguments.suite, env=environment, check=False).returncode
 

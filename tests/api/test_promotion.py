@@ -19,6 +19,7 @@ def test_every_pair_of_dtypes_adds_as_in_numpy(main_device):
         a, b = random_array(9, first, 1), random_array(9, second, 2)
         assert_equal(xp.to_device(a, main_device) + xp.to_device(b, main_device), a + b)
         assert xp.result_type(first, second) == (a + b).dtype
+        assert xp.can_cast(first, second) == np.can_cast(first, second)
 
 
 @pytest.mark.parametrize("size", [FUSED_CAST_SIZE - 1, FUSED_CAST_SIZE])
