@@ -19,6 +19,7 @@ from devarray._api._checks import (
 )
 from devarray._api._compute import assign, compute
 from devarray._api._operands import as_array
+from devarray._api.conversion import astype
 from devarray._api.fusion import fuse
 from devarray._api.indexing import take
 from devarray._api.sorting import argsort
@@ -74,8 +75,11 @@ class Generator:
         self, low: Parameter = 0.0, high: Parameter = 1.0, size: Size = None
     ) -> DeviceArray:
         """Return floats from `low` up to `high`, which may be arrays that broadcast to `size`."""
-        unit = self.random(self._parameter_shape("uniform", size, low=low, high=high))
-        return _scale_and_shift(unit, high - low, low)
+        shape, (low, high) = self._parameters("uniform", size, low=low, high=high)
+        span = high - low
+        if isinstance(span, float) and not math.isfinite(span):
+            raise OverflowError(f"uniform: the range from {low} to {high} has no finite width")
+        return _scale_and_shift(self.random(shape), span, low)
 
     def standard_normal(self, size: Size = None, dtype: DType | None = None) -> DeviceArray:
         """Return normally distributed floats of mean 0 and variance 1."""
@@ -97,7 +101,7 @@ class Generator:
         self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None
     ) -> DeviceArray:
         """Return normally distributed floats of mean `loc` and standard deviation `scale`."""
-        shape = self._parameter_shape("normal", size, loc=loc, scale=scale)
+        shape, (loc, scale) = self._parameters("normal", size, loc=loc, scale=scale)
         if any_true(scale < 0) if isinstance(scale, DeviceArray) else scale < 0:
             raise ValueError("normal: scale must not be negative")
         return _scale_and_shift(self.standard_normal(shape), scale, loc)
@@ -176,19 +180,24 @@ class Generator:
             )
         return array
 
-    def _parameter_shape(self, function: str, size: Size, **parameters: object) -> Shape:
-        shapes = []
+    def _parameters(
+        self, function: str, size: Size, **parameters: object
+    ) -> tuple[Shape, list[Parameter]]:
+        """Return the result's shape, and the parameters as floats, which do not wrap."""
+        values: list[Parameter] = []
         for name, parameter in parameters.items():
-            if not isinstance(parameter, (int, float)):
+            if isinstance(parameter, (int, float, np.integer, np.floating)):
+                values.append(float(parameter))
+            else:
                 array = self._on_device(function, name, parameter)
                 require_kind(function, array.dtype, dtypes.ORDERED, name)
-                shapes.append(array.shape)
-        shape = broadcast_shape(function, *shapes)
+                values.append(astype(array, self._float_dtype(function, None), copy=False))
+        shape = broadcast_shape(function, *[v.shape for v in values if isinstance(v, DeviceArray)])
         if size is None:
-            return shape
+            return shape, values
         asked = _shape(function, size, dtypes.float64)
         require_broadcast(function, shape, asked)
-        return asked
+        return asked, values
 
 
 _counters = threading.Lock()  # one for all generators, which can then be pickled and copied

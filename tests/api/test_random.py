@@ -126,3 +126,21 @@ def test_bad_arguments_raise_and_draw_nothing(call, error):
     with pytest.raises(error):
         call(rng)
     assert rng.random() == xp.random.default_rng(0).random()
+
+
+@on("cpu")
+def test_parameters_of_any_real_dtype_act_as_floats(device):
+    def generator():
+        return xp.random.default_rng(5, device=device)
+
+    unit = xp.to_host(generator().random(3))
+    low, high = (xp.full(3, bound, dtype=xp.int8, device=device) for bound in (-100, 100))
+    assert_close(generator().uniform(low, high), -100 + 200 * unit, 1e-12)
+    assert_close(generator().uniform(low, 300), -100 + 400 * unit, 1e-12)
+    assert_close(generator().uniform(np.int8(-100), np.int8(100), 3), -100 + 200 * unit, 1e-12)
+    scale = np.arange(3)
+    assert_close(
+        generator().normal(0, scale), scale * xp.to_host(generator().standard_normal(3)), 1e-12
+    )
+    with pytest.raises(OverflowError, match="no finite width"):
+        generator().uniform(-1e308, 1e308)
