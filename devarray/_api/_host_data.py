@@ -18,6 +18,11 @@ from devarray._engines.host.threads import quietly
 from devarray._runtime.device import CPU, Device
 from devarray._runtime.transfers import upload
 
+# NumPy takes each of these straight to a dtype. Their common dtype might round or wrap an integer.
+_CONVERTED_ONE_BY_ONE = {bool, int, float, complex, range} | {
+    np.dtype(code).type for code in "?" + np.typecodes["AllInteger"]
+}
+
 
 def leaf_types(function: str, data: object) -> set[type]:
     """Return the types at the bottom of nested lists and tuples."""
@@ -37,9 +42,7 @@ def leaf_types(function: str, data: object) -> set[type]:
 def refuse_masked(function: str, types: set[type]) -> None:
     masked = sys.modules.get("numpy.ma")  # nothing is masked unless it has been imported
     if masked and any(issubclass(t, masked.MaskedArray) for t in types):
-        raise TypeError(
-            f"{function}: a masked array would lose its mask; pass its filled() data"
-        )
+        raise TypeError(f"{function}: a masked array would lose its mask; pass its filled() data")
 
 
 def to_numpy(
@@ -48,7 +51,7 @@ def to_numpy(
     """Return host data as a NumPy array of `dtype`, or of its own dtype if `device` has that."""
     refuse_masked(function, types)
     data = _foreign.for_numpy(function, data, types)
-    is_python = all(t in (bool, int, float, complex) for t in types)
+    is_python = types <= _CONVERTED_ONE_BY_ONE
     try:
         host: HostArray = quietly(np.asarray, data, dtype if is_python else None)
     except (OverflowError, TypeError, ValueError) as error:

@@ -16,7 +16,7 @@ from devarray._api._checks import (
     require_kind,
 )
 from devarray._api._compute import assign, compute, copied
-from devarray._api._host_data import require_castable
+from devarray._api._host_data import refuse_masked, require_castable
 from devarray._api._operands import SCALARS, as_array, as_arrays, as_scalar, promote
 from devarray._api.conversion import asarray
 from devarray._array import DeviceArray, wrap
@@ -120,6 +120,7 @@ def _new_like(
 
 def _check_fill(function: str, fill: object) -> object:
     if isinstance(fill, (DeviceArray, np.ndarray)) and fill.ndim == 0:
+        refuse_masked(function, {type(fill)})
         return fill if isinstance(fill, DeviceArray) else fill[()]
     if not isinstance(fill, SCALARS):
         raise TypeError(f"{function}: fill_value must be a scalar, not a {type(fill).__name__}")

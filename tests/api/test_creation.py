@@ -61,3 +61,19 @@ def test_64_dimensions_work(main_device):
     assert xp.tile(x + x, (1,) * 63 + (2,)).shape == (2, 3, *(1,) * 61, 2)
     assert xp.repeat(x, 2, axis=0).ndim == 64 and int(xp.sum(x)) == 15
     assert repr(x).count("[") >= 64
+
+
+@pytest.mark.parametrize("data", [[np.uint64(2**63 + 1), 1], range(2**63 - 1, 2**63 + 2)])
+def test_integers_in_a_sequence_never_pass_through_floats(device, data):
+    assert xp.asarray(data, dtype=xp.uint64, device=device).tolist() == [int(n) for n in data]
+
+
+@pytest.mark.parametrize("data", [[np.int8(1), 300], range(126, 130)])
+def test_a_python_integer_in_any_sequence_must_fit(device, data):
+    with pytest.raises(OverflowError, match="asarray"):
+        xp.asarray(data, dtype=xp.int8, device=device)
+
+
+def test_a_masked_fill_value_is_refused(device):
+    with pytest.raises(TypeError, match="full: a masked array"):
+        xp.full(2, np.ma.masked, device=device)
