@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from devarray._array.deferred import evaluate_deferred, fusion
+from devarray._array.deferred import finish_fusion, fusion
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -30,6 +30,6 @@ def fuse(function: Callable[Parameters, Result], /) -> Callable[Parameters, Resu
         finally:
             fusion.depth -= 1
             if fusion.depth == 0:
-                evaluate_deferred()
+                finish_fusion()
 
     return fused

@@ -55,6 +55,16 @@ class DeferredArray(DeviceArray):
         return self._view
 
 
+class _AbandonedArray(DeviceArray):
+    __slots__ = ()
+
+    @property
+    def _view(self) -> View:  # type: ignore[override]
+        raise ValueError(
+            "this array was never computed, as its fused function failed; call it again"
+        )
+
+
 def defer(device: Device, value: Term, shape: Shape) -> DeviceArray:
     array = object.__new__(DeferredArray)
     array._device = device
@@ -100,19 +110,35 @@ def evaluate_deferred() -> None:
         return
     alive = [reference() for reference in fusion.deferred]
     batches: list[list[DeviceArray]] = []
+    latest: dict[tuple[Device, Shape], list[DeviceArray]] = {}  # trying them all would be quadratic
     for array in alive:
         if not isinstance(array, DeferredArray):
             continue
-        for batch in batches:
-            is_alike = batch[0]._device is array._device and batch[0].shape == array.shape
-            if is_alike and _fits([member._value for member in (*batch, array)]):
-                batch.append(array)
-                break
+        batch = latest.get((array._device, array.shape))
+        if batch and _fits([member._value for member in (*batch, array)]):
+            batch.append(array)
         else:
             batches.append([array])
+            latest[array._device, array.shape] = batches[-1]
     for batch in batches:
         _evaluate(batch)
     fusion.deferred.clear()
+
+
+def finish_fusion() -> None:
+    """Leave nothing deferred, so that later writes do not retry what failed here."""
+    try:
+        evaluate_deferred()
+    finally:
+        while fusion.deferred:
+            array = fusion.deferred.pop()()
+            if isinstance(array, DeferredArray):
+                _abandon(array)
+
+
+def _abandon(array: DeviceArray) -> None:
+    array.__class__ = _AbandonedArray
+    del array._pending
 
 
 def _evaluate(arrays: list[DeviceArray]) -> None:

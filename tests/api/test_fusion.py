@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import devarray as xp
+from devarray._array import deferred
 from tests.support.arrays import assert_close, assert_equal, random_array
 from tests.support.configurations import on
 from tests.support.memory import require_mappable
@@ -172,3 +173,26 @@ def test_an_exception_leaves_escaped_arrays_whole_and_fusion_off():
         fails()
     assert type(escaped[0]) is type(x + 1) is xp.DeviceArray
     assert escaped[0].tolist() == [1, 2, 3]
+
+
+@on("cpu")
+def test_a_result_that_cannot_be_computed_does_not_fail_later_calls(device):
+    x = xp.zeros(3, device=device)
+    escaped = []
+    with pytest.raises(MemoryError):
+        xp.fuse(lambda: escaped.append(xp.broadcast_to(x, (2**50, 3)) + 1))()
+    x[0] = 1
+    assert xp.fuse(lambda: x + 1)().tolist() == [2, 1, 1]
+    with pytest.raises(ValueError, match="never computed"):
+        xp.sum(escaped[0])
+
+
+@on("cpu")
+def test_batching_many_results_takes_linear_work(device, monkeypatch):
+    tries = []
+    fits = deferred._fits
+    monkeypatch.setattr(deferred, "_fits", lambda values: tries.append(None) or fits(values))
+    x = xp.zeros(2, device=device)
+    results = xp.fuse(lambda: [x + n for n in range(200)])()
+    assert [result.tolist() for result in results] == [[n, n] for n in range(200)]
+    assert len(tries) <= 3 * len(results)
