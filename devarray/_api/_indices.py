@@ -36,7 +36,12 @@ def index_array(function: str, x: DeviceArray, index: object) -> tuple[View, Hos
         _host_data.refuse_masked(function, types)
         if any(issubclass(t, DeviceArray) for t in types):
             index = _as_lists(index)
-        host = np.asarray(index, dtype=None if types else dtypes.int64)
+        try:
+            host = np.asarray(index)
+        except ValueError as error:
+            raise ValueError(f"{function}: the index is not rectangular: {error}") from None
+        if host.size == 0 and types <= {range}:  # no element gave it a dtype
+            host = host.astype(dtypes.int64)
     dtype = index.dtype if host is None else host.dtype  # type: ignore[attr-defined]
     if dtype.kind not in dtypes.INTEGER_OR_BOOL:
         given = (

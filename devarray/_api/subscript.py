@@ -155,8 +155,7 @@ def _select(function: str, x: DeviceArray, items: list[Any]) -> _Selection:
                 indexed[axis] = index
                 axis += 1
         given_axis += _axes_taken(items[place])
-    if view.ndim > MAX_DIMENSIONS:
-        raise IndexError(f"{function}: {view.ndim} dimensions are over the limit, {MAX_DIMENSIONS}")
+    _require_few_dimensions(function, view.ndim)
     if not indexed:
         return _Selection(view)
 
@@ -164,6 +163,7 @@ def _select(function: str, x: DeviceArray, items: list[Any]) -> _Selection:
         shape = broadcast_shape(function, *(index.view.shape for index in indexed.values()))
     except ValueError as error:
         raise IndexError(f"{error}, as index arrays must") from None
+    _require_few_dimensions(function, view.ndim - len(indexed) + len(shape))
     if 0 not in shape:
         check_bounds(function, x._device, list(indexed.values()))
     # The indices' shape stands where they stood if they are neighbours in the key, and else first.
@@ -172,6 +172,11 @@ def _select(function: str, x: DeviceArray, items: list[Any]) -> _Selection:
     others = [other for other in range(view.ndim) if other not in indexed]
     view = view.permute([*others[:start], *indexed, *others[start:]])
     return _Selection(view, start, tuple(i.view.broadcast_to(shape) for i in indexed.values()))
+
+
+def _require_few_dimensions(function: str, ndim: int) -> None:
+    if ndim > MAX_DIMENSIONS:
+        raise IndexError(f"{function}: {ndim} dimensions are over the limit, {MAX_DIMENSIONS}")
 
 
 def _integer_indices(

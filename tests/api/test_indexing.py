@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import devarray as xp
 from tests.support.arrays import DTYPES, LAYOUTS, assert_equal, laid_out, random_array
+from tests.support.configurations import on
 
 SHAPE = (4, 3, 5, 2)
 bounds = st.none() | st.integers(-7, 7)
@@ -172,3 +173,20 @@ def test_many_index_arrays_and_many_axes(device):
     assert_equal(x[[1, 0]], turned[[1, 0]])
     assert_equal(x + xp.to_device(a, device), turned + a)
     assert_equal(xp.max(x, axis=tuple(range(0, 17, 3))), turned.max(tuple(range(0, 17, 3))))
+
+
+@on("cpu")
+def test_host_sequences_as_indices(device):
+    x = xp.arange(3, device=device)
+    assert x[range(0)].tolist() == x[[]].tolist() == []
+    assert x[range(2, 0, -1)].tolist() == [2, 1]
+    with pytest.raises(ValueError, match="__getitem__: the index is not rectangular"):
+        x[[[0], [0, 1]]]
+
+
+def test_index_arrays_cannot_select_too_many_dimensions(device):
+    x = xp.zeros((1,) * 40, dtype=xp.int64, device=device)
+    with pytest.raises(IndexError, match="__getitem__: 79 dimensions"):
+        x[x]
+    with pytest.raises(IndexError, match="__setitem__: 79 dimensions"):
+        x[x] = 1
