@@ -87,6 +87,11 @@ def _working_dtype(function: str, device: Device, dtype: DType) -> DType:
 def _compare_integers(function: str, operands: list[Any], dtype: DType) -> Value | None:
     """Compare exactly where no dtype holds both sides, or return None if `dtype` does."""
     if dtype.kind in "iu":
+        if all(isinstance(operand, int) for operand in operands):  # both may be out of range
+            first, second = operands
+            if first == second:
+                return np.bool(function in ("equal", "less_equal", "greater_equal"))
+            return np.bool(_COMPARISONS[function][first > second])
         for side, operand in enumerate(operands):
             if (
                 isinstance(operand, int)

@@ -168,3 +168,12 @@ def test_a_device_without_float64_uses_single_precision(device):
 def test_the_float32_configuration_notices_a_double(device):
     with pytest.raises(AssertionError, match="needs float64"):
         device._context.backend.compile("__kernel void f(__global double* x) {}")
+
+
+@pytest.mark.parametrize(
+    "name", ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
+)
+def test_two_python_integers_compare_exactly(name):
+    for first, second in ((2**70, 2**71), (2**70, 2**70), (-(2**70), -(2**71)), (1, 2), (3, 3)):
+        expected = getattr(np, name)(first, second, dtype=object)
+        assert getattr(xp, name)(first, second).item() == expected
