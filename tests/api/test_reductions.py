@@ -12,6 +12,7 @@ from devarray._engines.kernels.scan import GPU_LONG_LINE
 from devarray._engines.kernels.select import COMPACT_SEGMENT
 from devarray._engines.kernels.walk import CPU_ELEMENTS_PER_GROUP, SHORT_AXIS
 from tests.support.arrays import LAYOUTS, assert_close, assert_equal, laid_out, random_array
+from tests.support.configurations import on
 
 THRESHOLDS = {
     *(4, SHORT_AXIS, 32, 64, 256, 1024, 1792, 2048, 4096, 2 * scan.SEGMENT, GPU_LONG_LINE),
@@ -146,3 +147,12 @@ def test_masks_that_keep_nothing_little_or_everything(device, density):
 def test_a_rows_sum_on_the_host_does_not_depend_on_the_number_of_rows(length):
     rows = xp.to_device(random_array((2000, length), xp.float64), "cpu")
     assert_equal(xp.sum(rows, axis=1)[:20], xp.to_host(xp.sum(rows[:20], axis=1)))
+
+
+@on("cpu")
+def test_sums_of_strided_products_are_as_accurate_as_other_sums(device):
+    tenth, count = np.float32(0.1), 100_000
+    x = xp.full(count, tenth, device=device)
+    for factor in (x[::-1], xp.broadcast_to(x[0], x.shape), tenth):
+        total = xp.fuse(lambda a, b: xp.sum(a * b))(x, factor)
+        assert float(total) == pytest.approx(count * float(tenth) ** 2, rel=1e-6)

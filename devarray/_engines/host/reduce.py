@@ -78,8 +78,10 @@ def reduce_expression(
             slice(s.start // block[a], s.start // block[a] + 1) if a in axes else s
             for a, s in enumerate(window)
         )
-        if factors:
+        if factors and values.strides[-1] == others[0].strides[-1] == dtype.itemsize:
             partials[cell] = sum_of_products(values, others[0], axes)
+        elif factors:  # a dot product of other strides adds in sequence
+            partials[cell] = reduce_as_tree(np.add, values * others[0], axes)
         elif flags and all(n == 1 or axis in axes for axis, n in enumerate(extents)):
             partials[cell] = np.count_nonzero(values)
         elif flags:
