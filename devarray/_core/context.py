@@ -92,14 +92,21 @@ class Context:
         """Download a contiguous view, to a contiguous array of its size in bytes. Waits."""
         if out is None:
             out = np.empty(view.shape, view.dtype)
-        with profiling.timed("transfers", "download", self.name, view.nbytes):
+        with self.timed_transfer(view, upload=False):
             self._transfer(view, out, upload=False)
         return out
 
     def write(self, view: View, source: HostArray) -> None:
         """Upload a contiguous array to a contiguous view of its size in bytes. Waits."""
-        with profiling.timed("transfers", "upload", self.name, view.nbytes):
+        with self.timed_transfer(view, upload=True):
             self._transfer(view, source, upload=True)
+
+    def timed_transfer(self, view: View, upload: bool) -> AbstractContextManager[None]:
+        """Report a transfer to any open profile, without the wait for the work before it."""
+        if profiling.listeners:
+            view.storage.live_block().wait(write=upload)
+        name = "upload" if upload else "download"
+        return profiling.timed("transfers", name, self.name, view.nbytes)
 
     def _transfer(self, view: View, host: HostArray, upload: bool) -> None:
         host_bytes = host.reshape(-1).view(uint8)

@@ -27,6 +27,7 @@ class Operation(NamedTuple):
             float dtype, or (bools only) in int8, as NumPy does.
         vector: An OpenCL built-in, or an `F(name)`, that CPU drivers call on vectors of real floats
             in place of `c`. Set it only where the accuracy tests agree: some drivers' are wrong.
+        vector_bits: The widths of float that `vector` is for.
         formula: The source of both `host` and, for real floats, the `F(name)` that `c` calls.
     """
 
@@ -35,6 +36,7 @@ class Operation(NamedTuple):
     result: Literal["same", "real", "bool"] = "same"
     widens_to: Literal["float", "int8"] | None = None
     vector: str | None = None
+    vector_bits: tuple[int, ...] = (32, 64)
     formula: Formula | None = None
 
     def c_expression(self, dtype: DType) -> str | None:
@@ -130,7 +132,9 @@ _ARITHMETIC = {
 _ELEMENTARY = {
     "sqrt": Operation(np.sqrt, {"fc": "F(sqrt)(a)"}, widens_to="float"),
     "hypot": _real_binary(np.hypot, "hypot"),
-    "exp": _elementary(np.exp, "exp"),
+    "exp": Operation(
+        np.exp, {"fc": "F(exp)(a)"}, widens_to="float", vector="exp", vector_bits=(64,)
+    ),
     "expm1": _elementary(if_complex(host_complex.expm1, np.expm1), "expm1"),
     "log": _elementary(np.log, "log"),
     "log1p": _elementary(if_complex(host_complex.log1p, np.log1p), "log1p"),

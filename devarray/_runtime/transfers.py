@@ -25,7 +25,7 @@ STAGING_BYTES = 8 << 20  # the most that is held a second time when a layout nee
 
 def upload(device: Device, target: View, source: HostArray) -> None:
     """Copy a host array of `target`'s shape, in any layout or byte order."""
-    with profiling.timed("transfers", "upload", device._name, target.nbytes):
+    with device._context.timed_transfer(target, upload=True):
         _upload(device, target, source)
 
 
@@ -56,7 +56,7 @@ def _upload(device: Device, target: View, source: HostArray) -> None:
 
 def download(device: Device, source: View, out: HostArray | None = None) -> HostArray:
     """Copy to a host array of `source`'s shape, in any layout, or to a new one."""
-    with profiling.timed("transfers", "download", device._name, source.nbytes):
+    with device._context.timed_transfer(source, upload=False):
         return _download(device, source, out)
 
 

@@ -80,7 +80,8 @@ def _definition(call: Call) -> str:
 
 def vector_function(call: Call) -> str | None:
     """Return the name of the function that CPU drivers call on 16 lanes, if there is one."""
-    function, dtype = OPERATIONS[call.operation].vector, call.arguments[-1]
-    if function is None or dtype.kind != "f":
+    row, dtype = OPERATIONS[call.operation], call.arguments[-1]
+    function = row.vector
+    if function is None or dtype.kind != "f" or 8 * dtype.itemsize not in row.vector_bits:
         return None
     return f"{function[2:-1]}_{_suffix(dtype)}" if function.startswith("F(") else function

@@ -23,6 +23,8 @@ from devarray._engines.kernels.statements import Access, statements
 
 _OWN_WORDS = 5  # reduce.c's other parameters take the room of this many more seeds
 _CPU_ROW_LANES = (32, 256)  # along a row, each lane costs a step of the final fold
+_CPU_LONG_AXIS = 64  # a shorter row is not worth a fold of its own
+_CPU_SPAN_BYTES = 16 << 10  # strided lanes revisit their memory, so it must stay in the cache
 _GPU_CHUNKS_PER_TASK = 8
 
 
@@ -101,7 +103,7 @@ def _plan(
     axes = reduced + kept
 
     # Lanes follow the densest axis that is long enough to fill them.
-    long_enough = walk.SHORT_AXIS if limits.shape == "cpu" else walk.GPU_LANES
+    long_enough = _CPU_LONG_AXIS if limits.shape == "cpu" else walk.GPU_LANES
     lane_axis = min(
         range(len(axes)),
         key=lambda a: (-min(axes[a].extent, long_enough), abs(axes[a].strides[lead])),
@@ -113,6 +115,9 @@ def _plan(
     if limits.shape == "cpu" and not across:
         fewest, most = _CPU_ROW_LANES
         lanes = min(lanes, most, layout.round_up(axes[lane_axis].extent // 16 + 1, fewest))
+    elif limits.shape == "cpu":
+        step = abs(axes[lane_axis].strides[lead]) * dtype.itemsize
+        lanes = min(lanes, max(walk.SHORT_AXIS, _CPU_SPAN_BYTES // (step or 1)))
 
     route = walk.chunk_walk(axes, lane_axis, lanes)
     if not walk.fits(limits, route, len(forms) + _OWN_WORDS):

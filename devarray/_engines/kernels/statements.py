@@ -60,8 +60,9 @@ def statements(
             prepare.append(f"FOR_INDEPENDENT_LANES {{ {' '.join(loop)} }}")
             loop.clear()
             prepare += [f"PAD_VECTOR({array})" for array in arrays]
-            vectors = ", ".join(f"vload16(vector, {array})" for array in arrays)
-            prepare.append(f"FOR_VECTORS vstore16({function}({vectors}), vector, v{n});")
+            vector = f"{'float' if step.dtype.itemsize == 4 else 'double'}16"
+            vectors = ", ".join(f"VECTOR({vector}, {array})" for array in arrays)
+            prepare.append(f"FOR_VECTORS VECTOR({vector}, v{n}) = {function}({vectors});")
         else:
             loop.append(f"{values[n]} = {call.name}({', '.join(arguments)});")
     snippets = {

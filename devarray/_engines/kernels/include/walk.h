@@ -23,7 +23,7 @@
 // Where a loop reads and writes global memory DIRECTly, the compiler cannot see that an output is
 // either the very same elements as an operand or apart from it.
 #if DIRECT && defined(__clang__)
-#define FOR_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)") FOR_LANES(count)
+#define FOR_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety) interleave_count(2)") FOR_LANES(count)
 #else
 #define FOR_INDEPENDENT_LANES FOR_LANES(count)
 #endif
@@ -47,7 +47,7 @@ DEVICE int locate(const i64* walk, i64 chunk, i64* at) {
 
 #if CPU_SHAPE
 #define COPY_DENSE(T, TO_SPACE, to, FROM_SPACE, from, memory) FOR_LANES(count) (to)[lane] = (from)[lane];
-#define LANE_ARRAY(T, name) T name[LANES] __attribute__((aligned(64)))
+#define LANE_ARRAY(T, name) T name[LANES] __attribute__((aligned(16 * MIN(sizeof(T), 8))))
 #else
 #define PACK_BYTES(T) MIN(16, LANES * sizeof(T))
 // One wide access, where the chunk is whole and aligned.
@@ -101,4 +101,5 @@ DEVICE int locate(const i64* walk, i64 chunk, i64* at) {
 
 // Pads lanes to whole vectors, so that a vector function never meets uninitialised values.
 #define PAD_VECTOR(lanes) for (int lane = count; lane % 16; lane++) lanes[lane] = 1;
+#define VECTOR(V, lanes) ((V*)(lanes))[vector]  // PoCL does not inline vload16
 #define FOR_VECTORS for (int vector = 0; vector * 16 < count; vector++)

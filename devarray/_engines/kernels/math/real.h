@@ -48,6 +48,25 @@ DEVICE T F(floor)(T a) { return F(round)(a) - (F(round)(a) > a ? (T)1 : (T)0); }
 DEVICE T F(ceil)(T a) { return -F(floor)(-a); }
 DEVICE T F(trunc)(T a) { return F(copysign)(F(floor)(F(abs)(a)), a); }
 
+#if CPU_SHAPE && BITS == 32
+// Free of branches and calls, so that it is vectorised within the loop around it.
+DEVICE T F(exp)(T a) {
+    T bounded = a > 89 ? 89 : a < -104 ? -104 : a;  // beyond these the result is infinite, or 0
+    T biased = bounded * F(log2_e) + 0x1.8p23f;  // rounds, and leaves the integer in the low bits
+    T doublings = biased - 0x1.8p23f;
+    // The logarithm of 2 in two pieces. The first's product with `doublings` is exact.
+    T x = bounded - doublings * 0x1.62e4p-1f - doublings * 0x1.7f7d1cp-20f;
+    T xx = x * x;  // Taylor series, as x is now within half of that logarithm
+    T high = 1.0f / 24 + x * (1.0f / 120) + xx * (1.0f / 720 + x * (1.0f / 5040));
+    T result = 1 + (x + xx * (0.5f + x * (1.0f / 6) + xx * high));
+    // Scaling in two steps reaches the subnormals and infinity, with one rounding.
+    u32 exponents = TO_BITS(biased) - TO_BITS(0x1.8p23f) + 2 * 127, first = exponents >> 1;
+    return result * FROM_BITS(first << 23) * FROM_BITS((exponents - first) << 23);
+}
+#else
+DEVICE T F(exp)(T a) { return exp(a); }
+#endif
+
 DEVICE T F(sign)(T a) { return a != a ? a : (T)((a > 0) - (a < 0)); }
 
 #define V T

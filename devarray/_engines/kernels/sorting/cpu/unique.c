@@ -69,6 +69,24 @@ KERNEL void count_runs(GLOBAL const key_t* sorted, GLOBAL i64* sizes, GLOBAL i64
     last_heads[GROUP_ID] = last;
 }
 
+// Copies the keys that begin runs, where nearly all do, and returns how many there were.
+INLINED i64 copy_heads(GLOBAL key_t* values, GLOBAL const key_t* keys, const u8* begins, i64 n) {
+    i64 found = 0;
+    for (i64 start = 0; start < n; start += 16) {
+        u8 all_begin = start + 16 <= n;
+        if (all_begin) UNROLLED for (int i = 0; i < 16; i++) all_begin &= begins[start + i];
+        if (all_begin) {
+            key_t run[16];
+            UNROLLED for (int i = 0; i < 16; i++) run[i] = keys[start + i];
+            UNROLLED for (int i = 0; i < 16; i++) values[found + i] = run[i];
+            found += 16;
+        } else
+            PLAIN for (i64 i = start; i < MIN(start + 16, n); i++)
+                if (begins[i]) values[found++] = keys[i];
+    }
+    return found;
+}
+
 // `order` is needed only for `indices` and `inverse`. Each head writes the count of the run before.
 KERNEL void describe_runs(GLOBAL const key_t* sorted, GLOBAL const i64* order,
                           GLOBAL const i64* sizes, GLOBAL const i64* last_heads,
@@ -84,6 +102,10 @@ KERNEL void describe_runs(GLOBAL const key_t* sorted, GLOBAL const i64* order,
         u8 begins[BLOCK];
         begins[0] = !start || is_head(sorted + start, ordering);
         for (i64 i = 1; i < length; i++) begins[i] = is_head(sorted + start + i, ordering);
+        if (!indices && !counts && !inverse && sizes[GROUP_ID] > n / GROUP_COUNT / 64 * 63) {
+            runs += copy_heads(values + runs, sorted + start, begins, length);
+            continue;
+        }
         BY_FOURS for (i64 i = 0; i < length; i++) {
             heads[found] = start + i;
             found += begins[i];
