@@ -20,6 +20,8 @@ import devarray as xp
 _PACKAGES = ("numpy", "torch", "pandas", "jax", "numexpr", "pyopencl", "pocl-binary-distribution")
 _CONTENDER_FACTOR = 2
 """A peer this many times slower than the best one is not timed again."""
+_SPIN_SECONDS = 0.02
+"""After a threaded job, a peer's idle threads keep their cores busy for a while."""
 
 Call = Callable[[], Any]
 
@@ -145,6 +147,7 @@ def measure(workload: Workload, options: Options) -> Timing:
         cutoff = _CONTENDER_FACTOR * min(peers.values())
         for name in [name for name, seconds in peers.items() if seconds <= cutoff]:
             peers[name] = min(peers[name], _time(workload.peers[name])[0])
+        time.sleep(_SPIN_SECONDS if min(peers.values()) > 1e-3 else 0)
         for device, call in calls.items():
             seconds, result = _time(call, device)
             workload.check(_download(result))

@@ -1,4 +1,7 @@
-"""Running one array program in each installed library."""
+"""Running one array program in each installed library.
+
+Each gets its own copy of the inputs, as our devices do, so that none warms the cache for another.
+"""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -21,7 +24,7 @@ def in_torch(program: Program, *arrays: Any) -> dict[str, Call]:
     if not (torch := installed("torch")):
         return {}
     namespace = installed("array_api_compat.torch")
-    return {"PyTorch": partial(program, namespace, *map(torch.from_numpy, arrays))}
+    return {"PyTorch": partial(program, namespace, *map(torch.from_numpy, map(np.copy, arrays)))}
 
 
 def in_jax(program: Program, *arrays: Any) -> dict[str, Call]:
@@ -35,7 +38,8 @@ def in_jax(program: Program, *arrays: Any) -> dict[str, Call]:
 
 def in_numexpr(text: str, **arrays: Any) -> dict[str, Call]:
     numexpr = installed("numexpr")
-    return {"numexpr": partial(numexpr.evaluate, text, arrays)} if numexpr else {}
+    own = {name: np.copy(array) for name, array in arrays.items()}
+    return {"numexpr": partial(numexpr.evaluate, text, own)} if numexpr else {}
 
 
 def in_pyopencl(program: Program, *arrays: Any) -> dict[str, Call]:
