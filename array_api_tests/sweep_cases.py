@@ -32,8 +32,8 @@ def shape_pairs(a):
 
 
 UNARY = """abs acos acosh asin asinh atan atanh bitwise_invert ceil conj cos cosh exp expm1 floor
-    imag isfinite isinf isnan log log10 log1p log2 logical_not negative positive real reciprocal round
-    sign signbit sin sinh sqrt square tan tanh trunc""".split()
+    imag isfinite isinf isnan log log10 log1p log2 logical_not negative positive real reciprocal
+    round sign signbit sin sinh sqrt square tan tanh trunc""".split()
 BINARY = """add atan2 bitwise_and bitwise_or bitwise_xor copysign divide equal floor_divide greater
     greater_equal hypot less less_equal logaddexp logical_and logical_or logical_xor maximum minimum
     multiply nextafter not_equal remainder subtract""".split()

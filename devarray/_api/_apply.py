@@ -41,7 +41,11 @@ def unary(function: str, x: Any) -> DeviceArray:
     view = x._view
     key = (function, x._device, view.dtype, view.shape, view.strides)
     plan = _plans.get(key)
-    return _apply(function, key, x=x) if plan is None else _run(plan, (view,))
+    if plan is None:
+        return _apply(function, key, x=x)
+    out = plan.allocate()
+    plan.run((out,), (view,))
+    return wrap(plan.device, out)
 
 
 def binary(function: str, x1: Any, x2: Any, in_place: bool = False) -> DeviceArray:
@@ -77,7 +81,9 @@ def binary(function: str, x1: Any, x2: Any, in_place: bool = False) -> DeviceArr
                     key = None
     if operands is not None and plan is not None:
         if not in_place:
-            return _run(plan, operands)
+            out = plan.allocate()
+            plan.run((out,), operands)
+            return wrap(plan.device, out)
         if _can_overwrite(plan, x1, operands[1]):
             target: DeviceArray = x1
             plan.run((target._view,), operands)
@@ -90,12 +96,6 @@ def binary(function: str, x1: Any, x2: Any, in_place: bool = False) -> DeviceArr
 def apply_named(function: str, **arguments: object) -> DeviceArray:
     """Apply an operation to any number of arguments, which errors call by these names."""
     return _apply(function, None, **arguments)
-
-
-def _run(plan: _Plan, operands: tuple[Any, ...]) -> DeviceArray:
-    out = plan.allocate()
-    plan.run((out,), operands)
-    return wrap(plan.device, out)
 
 
 def _can_overwrite(plan: _Plan, x: DeviceArray, other: Operand) -> bool:

@@ -101,7 +101,7 @@ def require_kind(function: str, dtype: DType, kinds: str, name: str = "x") -> No
     if dtype.kind not in kinds:
         accepted = " or ".join(dict.fromkeys(_KIND_NAMES[kind] for kind in kinds))
         raise TypeError(
-            f"{function}: {name} has dtype {dtype}, but must be {accepted}; convert it with astype()"
+            f"{function}: {name} has dtype {dtype}, but must be {accepted}; convert with astype()"
         )
 
 

@@ -98,10 +98,10 @@ def clip(
     min: DeviceArray | float | None = None,
     max: DeviceArray | float | None = None,
 ) -> DeviceArray:
-    """Limit `x` to a range, keeping its dtype. NaN in any argument gives NaN.
+    """Limit `x` to a range, keeping its dtype. Among floats, NaN in any argument gives NaN.
 
-    A bound that lies beyond an integer dtype acts as that dtype's limit. Where `min` exceeds
-    `max`, the result is `max`.
+    Bounds are cast to that dtype, and one beyond an integer dtype acts as its limit. Where `min`
+    exceeds `max`, the result is `max`.
     """
     bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
     device, (x, *limits) = as_operands("clip", x=x, **bounds)

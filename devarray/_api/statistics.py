@@ -106,6 +106,8 @@ def _variance(
 ) -> DeviceArray:
     x = as_array(function, x)
     axes = normalize_axes(function, axis, x.ndim)
+    if not hasattr(correction, "__float__"):
+        raise TypeError(f"{function}: correction must be a number, not {type(correction).__name__}")
     values = _as_floating(x)
     deviation = term("subtract", values, _average(x, values, axes, keepdims=True)._view)
     return _average(x, squared_magnitude(deviation), axes, keepdims, float(correction))

@@ -21,6 +21,7 @@ SHARED_WITH_NUMPY = {
     "sum": lambda m, x: m.sum(x, axis=2),
     "sum (repeated)": lambda m, x: m.sum(x, axis=(0, -2)),
     "sum (axis type)": lambda m, x: m.sum(x, axis=1.0),
+    "var": lambda m, x: m.var(x, correction=None),
     "max": lambda m, x: m.max(x[:0], axis=0),
     "argmin": lambda m, x: m.argmin(x[:0]),
     "cumulative_sum": lambda m, x: m.cumulative_sum(x),
@@ -76,7 +77,7 @@ SHARED_WITH_NUMPY = {
 def test_the_exception_is_of_numpys_type(main_device, name):
     a = np.arange(6, dtype=np.int32).reshape(2, 3)
     x = xp.to_device(a, main_device)
-    with pytest.raises(Exception) as numpys:  # noqa: B017
+    with pytest.raises(Exception) as numpys:
         SHARED_WITH_NUMPY[name](np, a.copy())
     kinds = (AxisError, IndexError, OverflowError, ZeroDivisionError, ValueError, TypeError)
     expected = next(kind for kind in kinds if isinstance(numpys.value, kind))

@@ -18,6 +18,13 @@
 #define READ(offset) source[offset]
 #endif
 
+// The running value, given the sum of the current short run. Without COMPENSATED there is one run.
+#if COMPENSATED
+#define RUNNING(run) COMBINE(total, SUBTRACT(run, error))
+#else
+#define RUNNING(run) (run)
+#endif
+
 KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURCE* source,
                  GLOBAL const ELEMENT* carries, const i64 shape[3], const i64 out_strides[3],
                  const i64 source_strides[3], i64 segment, i64 segments, const i64 seed[2]) {
@@ -59,15 +66,17 @@ KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURC
 #pragma unroll
             for (int k = 0; k < ITEMS; k++) {
                 run = COMBINE(run, READ(AT(source_strides, i + k)));
-                if (out) out[AT(out_strides, i + k)] = COMBINE(total, SUBTRACT(run, error));
+                if (out) out[AT(out_strides, i + k)] = RUNNING(run);
             }
             accumulate(&total, &error, run);
         }
 #endif
+        ELEMENT run = COMPENSATED ? identity : total;
         for (; i < end; i++) {
-            accumulate(&total, &error, READ(AT(source_strides, i)));
-            if (out) out[AT(out_strides, i)] = total;
+            run = COMBINE(run, READ(AT(source_strides, i)));
+            if (out) out[AT(out_strides, i)] = RUNNING(run);
         }
+        total = RUNNING(run);
         if (totals) totals[cell] = total;
 #else
         ELEMENT total = resumes ? carries[cell - inner] : identity, error = identity;
