@@ -24,7 +24,7 @@ lint: $(VENV)/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-conformance: $(VENV)/has-dev
+conformance: $(VENV)/has-conformance
 	$(if $(SUITE),,$(error set SUITE to a checkout of data-apis/array-api-tests))
 	$(BIN)/python array_api_tests/run_official.py "$(SUITE)" --device "$(DEVICE)" --examples $(EXAMPLES)
 
