@@ -25,7 +25,7 @@ def marked(device, background):
     return x
 
 
-@on("cpu", "opencl", "opencl-gpu-shape")
+@on("cpu", "opencl", "opencl-gpu-shape-optimized")
 def test_fill_index_and_sum(device):
     x = marked(device, 7)
     assert x[2**31 - 2 : 2**31 + 2].tolist() == [7, 200, 3, 7]
@@ -33,7 +33,7 @@ def test_fill_index_and_sum(device):
     assert int(xp.sum(x)) == 7 * (SIZE - len(MARKS)) + sum(MARKS.values())
 
 
-@on("cpu", "opencl", "opencl-gpu-shape")
+@on("cpu", "opencl", "opencl-gpu-shape-optimized")
 def test_nonzero(device):
     assert xp.nonzero(marked(device, 0))[0].tolist() == list(MARKS)
 
@@ -51,7 +51,7 @@ def test_unique_counts(device):
     assert (values.tolist(), counts.tolist()) == ([3, 7, 9, 200], [1, SIZE - 4, 1, 2])
 
 
-@on("cpu", "opencl", "opencl-gpu-shape", "opencl-cpu-shape")
+@on("cpu", "opencl", "opencl-gpu-shape-optimized", "opencl-cpu-shape")
 def test_a_transfer_above_4_gib(device):
     count, step = 2**29 + 12_345, 2**24
     if 8 * count > device._context.info.max_allocation:

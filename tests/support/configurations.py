@@ -17,6 +17,7 @@ from tests.support.strict_backend import StrictBackend
 # Tests spend their time compiling, and unoptimised the GPU shape's sorts do so seven times sooner.
 OPENCL_VARIANTS = {
     "opencl-gpu-shape": opencl.Options(kernels="gpu", memory="coarse", optimize=False),
+    "opencl-gpu-shape-optimized": opencl.Options(kernels="gpu", memory="coarse"),
     "opencl-cpu-shape": opencl.Options(kernels="cpu", memory="buffer"),
     "opencl-float32": opencl.Options(float64=False, optimize=False),
 }
