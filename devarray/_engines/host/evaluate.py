@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,13 @@ from devarray._core.expression import Expression, Operand, broadcast_operands
 from devarray._core.layout import Shape
 from devarray._core.operations import OPERATIONS
 from devarray._core.view import Ramp, Strided, View
-from devarray._engines.host.threads import quiet_context, quietly, run_parallel, thread_count
+from devarray._engines.host.threads import (
+    even_shares,
+    quiet_context,
+    quietly,
+    run_parallel,
+    thread_count,
+)
 
 Window = tuple[slice, ...]
 
@@ -196,9 +201,7 @@ def for_each_block(
             function(window, temporaries)
 
     tasks = thread_count() * _TASKS_PER_THREAD if nbytes >= THREADED_FROM_BYTES else 1
-    tasks = min(tasks, len(windows))
-    ends = [len(windows) * task // tasks for task in range(tasks + 1)]
-    run_parallel(run, [windows[start:end] for start, end in pairwise(ends)])
+    run_parallel(run, even_shares(windows, tasks))
 
 
 def copy_array(target: HostArray, source: HostArray) -> None:

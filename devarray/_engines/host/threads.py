@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -36,6 +37,13 @@ def thread_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def even_shares(items: list[Item], most: int) -> list[list[Item]]:
+    """Cut items into at most `most` consecutive runs, whose lengths differ by one at most."""
+    count = min(most, len(items))
+    ends = [len(items) * share // count for share in range(count + 1)]
+    return [items[start:end] for start, end in pairwise(ends)]
 
 
 def run_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from devarray._core.dtypes import DType, HostArray
-from devarray._engines.host.threads import run_parallel, thread_count
+from devarray._engines.host.threads import even_shares, run_parallel, thread_count
 
 Array: TypeAlias = HostArray
 Allocate = Callable[[int, DType], Array]
@@ -39,10 +39,7 @@ def map_blocks(function: Callable[[slice], T], size: int) -> list[T]:
 
 def map_shares(function: Callable[[list[slice]], T], size: int) -> list[T]:
     """Call `function` once a thread, on a run of consecutive blocks."""
-    every = blocks(0, size)
-    shares = min(thread_count(), len(every))
-    cuts = [len(every) * share // shares for share in range(shares + 1)]
-    return run_parallel(function, [every[start:stop] for start, stop in pairwise(cuts)])
+    return run_parallel(function, even_shares(blocks(0, size), thread_count()))
 
 
 def end_to_end(sizes: Iterable[int]) -> list[slice]:
