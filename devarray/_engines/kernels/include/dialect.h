@@ -82,10 +82,7 @@ typedef unsigned long long u64;
 // Atomics are on 32-bit integers only, as in core OpenCL.
 #define atomic_add atomicAdd
 #define atomic_min atomicMin
-#define atomic_max atomicMax
 #define atomic_or atomicOr
-#define atomic_and atomicAnd
-#define atomic_xchg atomicExch
 #define atomic_cmpxchg atomicCAS
 
 DEVICE unsigned popcount(unsigned x) { return __popc(x); }
