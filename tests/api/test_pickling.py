@@ -10,6 +10,7 @@ import devarray as xp
 from tests.support.arrays import DTYPES, LAYOUTS, assert_equal, laid_out, random_array
 from tests.support.configurations import on
 
+PICKLES = Path(__file__).parent / "pickles"
 VALUES = np.arange(12, dtype=np.int32).reshape(3, 4)
 
 
@@ -57,11 +58,28 @@ def test_a_pickle_names_nothing_but_the_entry_point():
 @pytest.mark.parametrize("name", ["format1_protocol4", "format1_protocol5"])
 def test_stored_pickles_load(device, name):
     """These files are never regenerated: they stand for what users have on their disks."""
-    stored = pickle.loads((Path(__file__).parent / "pickles" / f"{name}.pickle").read_bytes())
+    stored = pickle.loads((PICKLES / f"{name}.pickle").read_bytes())
     assert_equal(stored["matrix"], np.int16([[0, 3], [1, 4], [2, 5]]), xp.Device("cpu"))
     assert_equal(stored["scalar"], np.complex64(1 - 2j))
     assert_equal(stored["empty"], np.empty((0, 2), bool))
     assert_equal(stored["on opencl"], np.float32([0.5, -np.inf]), device)
+
+
+def test_stored_results_devices_and_generators_load():
+    """Their pickles name the private modules that define them, which therefore cannot move."""
+    stored = pickle.loads((PICKLES / "format1_results.pickle").read_bytes())
+    assert stored["device"] is xp.Device("cpu")
+    numbers = np.random.Generator(np.random.Philox(7)).random(8)
+    assert_equal(stored["generator"].random(4), numbers[4:])
+    assert stored["unique_counts"].counts.tolist() == [1, 2]
+    assert stored["unique_inverse"].inverse_indices.tolist() == [1, 0, 1]
+    assert stored["unique_all"].indices.tolist() == [1, 0]
+    assert stored["sort_by_key"].values.tolist() == [1, 0, 2]
+    assert stored["top_k"].values.tolist() == [3]
+    assert stored["eigh"].eigenvalues.tolist() == [1, 4]
+    assert stored["svd"].S.tolist() == [4, 1]
+    assert abs(stored["qr"].R).tolist() == [[4, 0], [0, 1]]
+    assert stored["slogdet"].sign.item() == 1
 
 
 def test_an_absent_device_loads_on_cpu_with_a_warning():
