@@ -52,11 +52,9 @@ def borrowed(function: str, array: Any) -> DeviceArray | None:
             return None
         dtype = device_dtype(function, device, memory.dtype)
         storage = context.borrow(memory.allocation)
-        timeline.advance()
-        timeline.use(storage, write=True)  # only this stream is ordered after the producer
+        timeline.begin(storage, write=True)  # only this stream is ordered after the producer
     view = View(storage, memory.offset, memory.shape, memory.strides, dtype)
-    repeats = any(n > 1 and s == 0 for n, s in zip(view.shape, view.strides, strict=True))
-    return wrap(device, view, memory.writable and not repeats)
+    return wrap(device, view, memory.writable and not view.has_repeats)
 
 
 def for_numpy(function: str, data: Any, types: set[type]) -> Any:

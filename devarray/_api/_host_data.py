@@ -10,11 +10,12 @@ import numpy as np
 from devarray._api import _foreign
 from devarray._api._checks import device_dtype, nearest_dtype
 from devarray._array import DeviceArray, wrap
-from devarray._backends.cpu import host_allocation
 from devarray._core import host_math, layout
+from devarray._core.backend import host_allocation
 from devarray._core.dtypes import DType, HostArray, uint8
+from devarray._core.exposed import expose
+from devarray._core.quiet import quietly
 from devarray._core.view import View
-from devarray._engines.host.threads import quietly
 from devarray._runtime.device import CPU, Device
 from devarray._runtime.transfers import upload
 
@@ -99,22 +100,9 @@ def shared(function: str, host: HostArray) -> DeviceArray | None:
     if host.flags.c_contiguous:
         strides = layout.row_major_strides(host.shape)
     low, high = layout.reach(host.shape, strides)
-    span = np.asarray(_Span(host, low * itemsize, (high - low + 1) * itemsize))
+    address, read_only = host.__array_interface__["data"]
+    lowest = (address + low * itemsize, read_only)
+    span = expose(host, typestr="|u1", shape=((high - low + 1) * itemsize,), data=lowest)
     storage = CPU._context.borrow(host_allocation(span))
-    repeats = any(n > 1 and stride == 0 for n, stride in zip(host.shape, strides, strict=True))
     view = View(storage, -low * itemsize, host.shape, strides, dtype)
-    return wrap(CPU, view, span.flags.writeable and not repeats)
-
-
-class _Span:
-    """The bytes from an array's lowest element to its highest."""
-
-    def __init__(self, owner: HostArray, start: int, nbytes: int) -> None:
-        self._owner = owner
-        address, read_only = owner.__array_interface__["data"]
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": "|u1",
-            "shape": (nbytes,),
-            "data": (address + start, read_only),
-        }
+    return wrap(CPU, view, not (read_only or view.has_repeats))

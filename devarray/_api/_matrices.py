@@ -38,7 +38,3 @@ def floating_dtype(x: DeviceArray) -> DType:
 def converted(device: Device, view: View, dtype: DType) -> View:
     """Return `view` if it has `dtype`, or else a cast copy with its axes in the same order."""
     return view if view.dtype == dtype else compute(device, cast(view, dtype), view.shape)._view
-
-
-def transposed(view: View) -> View:
-    return view.move_axis(view.ndim - 1, view.ndim - 2)

@@ -10,7 +10,7 @@ from devarray._api._checks import nearest_dtype
 from devarray._array import DeviceArray
 from devarray._core import dtypes, host_math
 from devarray._core.dtypes import DType, Scalar
-from devarray._engines.host.threads import quietly
+from devarray._core.quiet import quietly
 from devarray._runtime.device import CPU, Device
 from devarray._runtime.settings import get_default_device, implicit_transfers_allowed
 

@@ -16,15 +16,13 @@ def cuda_array_interface(x: DeviceArray) -> dict[str, Any]:
     view, stream = x._view, dlpack.CUDA_LEGACY_STREAM  # which, unlike ours, is never destroyed
     with context.lock:
         timeline = context.current.timeline
-        timeline.advance()
-        allocation = timeline.use(view.storage, write=True).allocation
+        allocation = timeline.begin(view.storage, write=True)
         loan = interchange.lend(allocation, view.offset, timeline.queue, stream)
-    strides = tuple(stride * view.dtype.itemsize for stride in view.strides)
     return {
         "version": 3,
         "shape": view.shape,
         "typestr": view.dtype.str,
-        "strides": None if view.contiguous else strides,
+        "strides": None if view.contiguous else view.byte_strides,
         "data": (loan.data + loan.byte_offset if view.size else 0, not x._writable),
         "stream": stream,
     }

@@ -18,7 +18,6 @@ from devarray._api._matrices import (
     as_square_matrices,
     converted,
     floating_dtype,
-    transposed,
 )
 from devarray._api._operands import as_arrays, as_scalar, promote
 from devarray._api.linear_algebra import product
@@ -182,7 +181,7 @@ def pinv(x: DeviceArray, /, *, rtol: float | DeviceArray | None = None) -> Devic
     weighted = term("multiply", term("conj", vh), weights.reshape((*batch, count, 1)))
     left = compute(device, weighted, (*batch, *vh.shape[-2:]))._view
     right = compute(device, term("conj", u), u.shape)._view if u.dtype.kind == "c" else u
-    return wrap(device, product("pinv", device, transposed(left), transposed(right)))
+    return wrap(device, product("pinv", device, left.transposed(), right.transposed()))
 
 
 def _tolerance(

@@ -71,8 +71,7 @@ def to_dlpack(
     assert context.backend.interchange is not None
     with context.lock:
         timeline = context.current.timeline
-        timeline.advance()
-        allocation = timeline.use(view.storage, write=True).allocation
+        allocation = timeline.begin(view.storage, write=True)
         offset = view.offset if view.size else 0
         loan = context.backend.interchange.lend(allocation, offset, timeline.queue, stream)
         return dlpack.device_capsule(view, loan, own, copying or x._writable, versioned, copying)

@@ -11,7 +11,7 @@ from devarray._api._operands import as_scalar
 from devarray._array import DeviceArray, wrap
 from devarray._array.deferred import evaluate_deferred
 from devarray._core.dtypes import ANY, DType, HostArray
-from devarray._engines.host.threads import quietly
+from devarray._core.quiet import quietly
 from devarray._runtime.device import CPU, DeviceLike
 from devarray._runtime.settings import device_or_default
 from devarray._runtime.streams import Event, Stream, event_now, on_stream

@@ -69,8 +69,7 @@ class ExchangeBuffer:
 
         Ask again after each transfer: an array kept from before does not wait.
         """
-        with self._array._device._context.lock:  # raises after a fork, which may drop pinned pages
-            pass
+        self._array._device._context.refuse_if_forked()  # a fork may drop pinned pages
         wait_for_transfers(self._host, write=True)
         return self._host
 

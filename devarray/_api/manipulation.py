@@ -88,7 +88,7 @@ def matrix_transpose(x: DeviceArray, /) -> DeviceArray:
     x = as_array("matrix_transpose", x)
     if x.ndim < 2:
         raise ValueError(f"matrix_transpose: x has shape {x.shape}, but needs at least 2 axes")
-    return x._derive(x._view.move_axis(x.ndim - 1, x.ndim - 2))
+    return x._derive(x._view.transposed())
 
 
 def moveaxis(

@@ -91,8 +91,7 @@ def native(x: DeviceArray | Buffer | Stream, /) -> Any:
             handle = interchange.native(array._view, storage.lease())
         except BufferError as error:
             raise BufferError(f"native: {error}") from None
-        timeline.advance()
-        timeline.use(storage, write=True)
+        timeline.begin(storage, write=True)
     if timeline is context.default_timeline:
         timeline.finish()
     else:

@@ -48,8 +48,8 @@ _load_array.__module__ = "devarray"
 def _device_for(name: str, dtype: DType) -> Device:
     try:
         device = Device(name)
-        with device._context.lock:  # raises after a fork, where failing would hang a worker pool
-            device_dtype("unpickle", device, dtype)
+        device._context.refuse_if_forked()  # later, failing would hang a worker pool
+        device_dtype("unpickle", device, dtype)
     except (RuntimeError, TypeError, ValueError) as error:
         message = f"an array pickled on {name} is loaded on cpu: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from devarray._core.backend import HOST_KIND, Allocation, DeviceInfo
+from devarray._core.backend import HOST_KIND, Allocation, DeviceInfo, host_allocation
 from devarray._core.dtypes import HostArray, uint8
 
 _ALIGNMENT = 64
@@ -77,10 +77,6 @@ class CpuBackend:
 
     def new_queue(self) -> _Queue:
         return _Queue()
-
-
-def host_allocation(host_bytes: HostArray) -> Allocation:
-    return Allocation(HOST_KIND, host_bytes.size, host_bytes, host_bytes.ctypes.data, host_bytes)
 
 
 def _physical_memory() -> int:

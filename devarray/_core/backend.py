@@ -33,6 +33,10 @@ class Allocation(NamedTuple):
     host: HostArray | None  # its bytes, if the host may touch them without mapping
 
 
+def host_allocation(host_bytes: HostArray) -> Allocation:
+    return Allocation(HOST_KIND, host_bytes.size, host_bytes, host_bytes.ctypes.data, host_bytes)
+
+
 class Marker(Protocol):
     """A point in a queue."""
 

@@ -47,6 +47,10 @@ class Context:
             self._timelines.add(timeline)
         return timeline
 
+    def refuse_if_forked(self) -> None:
+        with self.lock:  # which raises in a child that cannot use the driver
+            pass
+
     def synchronize(self) -> None:
         with self.lock:
             timelines = list(self._timelines)
@@ -120,8 +124,7 @@ class Context:
         timeline = self.current.timeline
         try:
             with self.lock:
-                timeline.advance()
-                allocation = timeline.use(view.storage, write=upload).allocation
+                allocation = timeline.begin(view.storage, write=upload)
                 if upload:
                     timeline.queue.upload(allocation, view.offset, host_bytes)
                 else:

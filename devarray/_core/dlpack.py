@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from devarray._core.dtypes import HostArray
+from devarray._core.exposed import expose
 from devarray._core.interchange import Loan
 from devarray._core.view import View
 
@@ -66,7 +67,14 @@ def device_capsule(
     view: View, loan: Loan, device: tuple[int, int], writable: bool, versioned: bool, copied: bool
 ) -> Any:
     """Return a capsule of device memory that keeps `loan` and the view's block alive."""
-    capsule = host_capsule(np.asarray(_Layout(view, loan, writable)), versioned, copied)
+    described = expose(
+        (view.storage.lease(), loan),
+        typestr=view.dtype.str,
+        shape=view.shape,
+        strides=view.byte_strides,
+        data=(loan.data, not writable),
+    )
+    capsule = host_capsule(described, versioned, copied)
     tensor = _tensor(capsule)
     tensor.data, tensor.byte_offset, tensor.device = loan.data, loan.byte_offset, device
     return capsule
@@ -97,18 +105,6 @@ def _tensor(capsule: Any) -> _Tensor:
         raise BufferError(f"DLPack {managed.version[0]} is not supported; export version 1")
     tensor: _Tensor = managed.tensor
     return tensor
-
-
-class _Layout:
-    def __init__(self, view: View, loan: Loan, writable: bool) -> None:
-        self._owners = (view.storage.lease(), loan)
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": view.dtype.str,
-            "shape": view.shape,
-            "strides": tuple(stride * view.dtype.itemsize for stride in view.strides),
-            "data": (loan.data, not writable),
-        }
 
 
 class _Holder:

@@ -35,17 +35,19 @@ _open = _Open()
 _OFF = nullcontext()
 
 
-def report(work: Report) -> None:
+def _report(work: Report) -> None:
     for listener in tuple(listeners):
         listener.append(work)
 
 
-def report_queued(
-    category: Category, name: str, device: str, nbytes: int, queue: Queue, before: Marker
-) -> None:
-    """Report the work just put on `queue`, ahead of which `before` was recorded with timing."""
-    markers = (before, queue.record(True))
-    report(Report(category, name, device, nbytes, time.perf_counter(), markers=markers))
+@contextmanager
+def queued(category: Category, name: str, device: str, nbytes: int, queue: Queue) -> Iterator[None]:
+    """Time the work that a block puts on `queue`, by the device's clock."""
+    before = queue.record(True) if listeners else None
+    yield
+    if before is not None:
+        markers = (before, queue.record(True))
+        _report(Report(category, name, device, nbytes, time.perf_counter(), markers=markers))
 
 
 def timed(
@@ -65,7 +67,7 @@ def _timed(category: Category, name: str, device: str, nbytes: int) -> Iterator[
         yield
     finally:
         _open.category = outer
-        report(Report(category, name, device, nbytes, start, time.perf_counter() - start))
+        _report(Report(category, name, device, nbytes, start, time.perf_counter() - start))
 
 
 def bytes_of(arguments: Iterable[object]) -> int:

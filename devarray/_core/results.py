@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from devarray._core import layout
-from devarray._core.backend import HOST_KIND, Allocation
+from devarray._core.backend import HOST_KIND, host_allocation
 from devarray._core.context import Context
 from devarray._core.dtypes import DType, HostArray, uint8
 from devarray._core.expression import Operand
@@ -27,9 +27,8 @@ class _Unpooled(View):
     @property
     def storage(self) -> Storage:  # type: ignore[override]
         if self._storage is None:
-            host = self._numpy.reshape(-1).view(uint8)
-            allocation = Allocation(HOST_KIND, host.size, host, host.ctypes.data, host)
-            self._storage = self._context.borrow(allocation)
+            host_bytes = self._numpy.reshape(-1).view(uint8)
+            self._storage = self._context.borrow(host_allocation(host_bytes))
         return self._storage
 
     def numpy(self) -> HostArray:
@@ -38,13 +37,8 @@ class _Unpooled(View):
 
 def allocator_like(context: Context, model: View) -> Callable[[], View]:
     """Return a quick way to allocate results that are laid out as `model`, which has no gaps."""
-    shape, strides, dtype, size, nbytes = (
-        model.shape,
-        model.strides,
-        model.dtype,
-        model.size,
-        model.nbytes,
-    )
+    shape, strides, dtype = model.shape, model.strides, model.dtype
+    size, nbytes = model.size, model.nbytes
     is_small = nbytes <= UNPOOLED_BYTES and strides == layout.row_major_strides(shape)
 
     def pooled() -> View:
@@ -65,9 +59,7 @@ def empty_like(context: Context, operands: Sequence[Operand], shape: Shape, dtyp
     """Allocate with the axes in the order in which the first full operand has them in memory."""
     if len(shape) > 1:
         for operand in operands:
-            if isinstance(operand, View) and all(
-                stride or extent == 1 for extent, stride in zip(shape, operand.strides, strict=True)
-            ):
+            if isinstance(operand, View) and not operand.has_repeats:
                 if operand.contiguous:
                     break
                 axes = layout.memory_order(operand.strides)

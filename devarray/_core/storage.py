@@ -6,10 +6,9 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray
+from devarray._core.exposed import expose, owner_of
 
 if TYPE_CHECKING:
     from devarray._core.timeline import Timeline
@@ -94,7 +93,10 @@ class Storage:
 
     def export(self, host_bytes: HostArray) -> HostArray:
         """Return the block's bytes, as an array that holds a lease on it."""
-        return np.asarray(_Export(self.lease(), host_bytes))
+        lease = self.lease()
+        exported = expose(lease, **host_bytes.__array_interface__)
+        lease.exports.add(exported.base)
+        return exported
 
     def free(self) -> None:
         """Disown the block now. It is released at once, or when its lease dies."""
@@ -114,19 +116,10 @@ class Lease:
     def __init__(self, owner: Storage) -> None:
         self.owner = owner
         self.block = owner.live_block()
-        self.exports: weakref.WeakSet[_Export] = weakref.WeakSet()
-
-
-class _Export:
-    def __init__(self, lease: Lease, host_bytes: HostArray) -> None:
-        self.lease = lease
-        self.__array_interface__ = host_bytes.__array_interface__
-        lease.exports.add(self)
+        self.exports: weakref.WeakSet[object] = weakref.WeakSet()
 
 
 def block_behind(host: HostArray) -> Block | None:
     """Return the block whose exported memory a NumPy array is a view of, if there is one."""
-    base: object = host
-    while isinstance(base, np.ndarray):
-        base = base.base
-    return base.lease.block if isinstance(base, _Export) else None
+    owner = owner_of(host)
+    return owner.block if isinstance(owner, Lease) else None

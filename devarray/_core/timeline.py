@@ -4,7 +4,7 @@ from collections import deque
 from contextlib import AbstractContextManager
 from weakref import WeakKeyDictionary
 
-from devarray._core.backend import Marker, Queue
+from devarray._core.backend import Allocation, Marker, Queue
 from devarray._core.storage import Block, Storage
 
 _REMEMBERED_MARKERS = 16
@@ -45,6 +45,11 @@ class Timeline:
             self.unmap(block)
         self.order(block, write)
         return block
+
+    def begin(self, storage: Storage, write: bool) -> Allocation:
+        """`advance`, and `use` the first or only operand of the work about to be queued."""
+        self.advance()
+        return self.use(storage, write).allocation
 
     def order(self, block: Block, write: bool) -> None:
         """Like `use`, for work that is meant to touch the block as it is, mapped or not."""

@@ -34,6 +34,11 @@ class Strided:  # not an ABC, whose isinstance checks are several times slower
     def contiguous(self) -> bool:
         return layout.is_row_major(self.shape, self.strides)
 
+    @property
+    def has_repeats(self) -> bool:
+        """Whether an axis is broadcast, so that several positions are one element."""
+        return any(n > 1 and not stride for n, stride in zip(self.shape, self.strides, strict=True))
+
     def try_reshape(self, shape: Shape) -> Self | None:
         """Return the elements in another shape, or None if that takes a copy."""
         strides = layout.reshaped_strides(self.shape, self.strides, shape)
@@ -53,6 +58,10 @@ class Strided:  # not an ABC, whose isinstance checks are several times slower
         axes = [axis for axis in range(self.ndim) if axis != source]
         axes.insert(destination, source)
         return self.permute(axes)
+
+    def transposed(self) -> Self:
+        """Swap the last two axes."""
+        return self.move_axis(self.ndim - 1, self.ndim - 2)
 
     def broadcast_to(self, shape: Shape) -> Self:
         if shape == self.shape:
@@ -135,6 +144,11 @@ class View(Strided):
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
+    @property
+    def byte_strides(self) -> Strides:
+        itemsize = self.dtype.itemsize
+        return tuple([stride * itemsize for stride in self.strides])
+
     def restride(self, shape: Shape, strides: Strides, shift: int = 0) -> "View":
         offset = self.offset + shift * self.dtype.itemsize
         return View(self.storage, offset, shape, strides, self.dtype)
@@ -169,9 +183,7 @@ class View(Strided):
         """Lay this view over a host array of its storage's bytes."""
         if self.size == 0:
             return np.ndarray(self.shape, self.dtype, host_bytes)
-        itemsize = self.dtype.itemsize
-        strides = [stride * itemsize for stride in self.strides]
-        return np.ndarray(self.shape, self.dtype, host_bytes, self.offset, strides)
+        return np.ndarray(self.shape, self.dtype, host_bytes, self.offset, self.byte_strides)
 
     def same_elements(self, other: "View") -> bool:
         """Whether both put the same bytes at every position."""

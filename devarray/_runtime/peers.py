@@ -31,20 +31,10 @@ def copy_peers(
     # Every thread takes the two locks in the same order, whichever way it copies.
     first, second = sorted((target_context, source_context), key=id)
     with first.lock, second.lock:
-        sender.advance()
-        sender.use(source.storage, write=False)
-        receiver.advance()
-        receiver.use(target.storage, write=True)
+        sender.begin(source.storage, write=False)
+        receiver.begin(target.storage, write=True)
         receiver.queue.wait_for(sender.queue.record(False))
-        before = receiver.queue.record(True) if profiling.listeners else None
-        receiver.queue.copy_from_peer(target, source)
-        if before is not None:
-            profiling.report_queued(
-                "transfers",
-                f"copy from {source_context.name}",
-                target_context.name,
-                target.nbytes,
-                receiver.queue,
-                before,
-            )
+        name, queue = f"copy from {source_context.name}", receiver.queue
+        with profiling.queued("transfers", name, target_context.name, target.nbytes, queue):
+            queue.copy_from_peer(target, source)
         sender.queue.wait_for(receiver.queue.record(False))

@@ -23,8 +23,7 @@ class Event:
 
     def wait(self) -> None:
         """Block until the work before this event is done."""
-        with self._timeline.lock:  # raises after a fork
-            pass
+        self._device._context.refuse_if_forked()
         self._marker.wait()
         self._timeline.reached(self._tick)
 

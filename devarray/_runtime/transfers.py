@@ -12,10 +12,10 @@ import numpy as np
 from devarray._core import layout, profiling
 from devarray._core.dtypes import HostArray, uint8
 from devarray._core.expression import conversion
+from devarray._core.quiet import quietly
 from devarray._core.storage import block_behind
 from devarray._core.view import View
 from devarray._engines.host.evaluate import copy_array
-from devarray._engines.host.threads import quietly
 from devarray._runtime.device import Device
 from devarray._runtime.peers import are_peers, copy_peers
 
@@ -104,19 +104,14 @@ def queue_pinned_copy(device: Device, view: View, host: HostArray, *, upload: bo
         whole = pinned.host_bytes
         assert whole is not None
         host_bytes = whole[host.ctypes.data - whole.ctypes.data :][: host.nbytes]
-        timeline.advance()
-        allocation = timeline.use(view.storage, write=upload).allocation
+        allocation = timeline.begin(view.storage, write=upload)
         timeline.order(pinned, write=not upload)
-        before = timeline.queue.record(True) if profiling.listeners else None
-        if upload:
-            timeline.queue.upload(allocation, view.offset, host_bytes)
-        else:
-            timeline.queue.download(host_bytes, allocation, view.offset)
-        if before is not None:
-            name = "upload" if upload else "download"
-            profiling.report_queued(
-                "transfers", name, context.name, host.nbytes, timeline.queue, before
-            )
+        name, queue = "upload" if upload else "download", timeline.queue
+        with profiling.queued("transfers", name, context.name, host.nbytes, queue):
+            if upload:
+                queue.upload(allocation, view.offset, host_bytes)
+            else:
+                queue.download(host_bytes, allocation, view.offset)
     if upload and view.dtype.kind == "b":
         copy_on_device(device, view, view.reinterpret(uint8))  # as in `_pack`
     return True

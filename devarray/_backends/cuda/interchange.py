@@ -8,6 +8,7 @@ from devarray._backends.cuda.queue import CudaQueue
 from devarray._core import dlpack, layout
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray, as_dtype
+from devarray._core.exposed import expose
 from devarray._core.interchange import Borrowed, Loan
 from devarray._core.view import View
 
@@ -33,8 +34,7 @@ class CudaInterchange:
         allocation = view.storage.live_block().allocation
         offset = view.offset if view.size else 0
         pointer = self.pointer(allocation.address, allocation.nbytes, lease, offset)
-        strides = tuple(stride * view.dtype.itemsize for stride in view.strides)
-        return self._cupy.ndarray(view.shape, view.dtype, pointer, strides)
+        return self._cupy.ndarray(view.shape, view.dtype, pointer, view.byte_strides)
 
     def lend(self, allocation: Allocation, offset: int, queue: CudaQueue, stream: Any) -> Loan:
         stream = dlpack.CUDA_LEGACY_STREAM if stream is None else stream
@@ -92,13 +92,5 @@ class CudaInterchange:
             self._cupy.cuda.runtime.streamSynchronize(interface["stream"])
         if 0 in interface["shape"]:
             return np.empty(interface["shape"], interface["typestr"])
-        return np.asarray(_Described(array, interface))
-
-
-class _Described:
-    """Has NumPy parse a GPU array's layout. The elements must never be touched."""
-
-    def __init__(self, owner: object, interface: dict[str, Any]) -> None:
-        self._owner = owner
         fields = {name: interface.get(name) for name in ("shape", "typestr", "strides", "data")}
-        self.__array_interface__ = fields | {"version": 3}
+        return expose(array, **fields)  # for NumPy to parse; the elements must never be touched

@@ -4,10 +4,10 @@ CUDA acts on the calling thread's current device, which belongs to the user. So 
 inside `with device:`, which puts the user's back.
 """
 
-from collections import deque
 from functools import cached_property
 from typing import Any, NoReturn
 
+from devarray._backends.copies import PendingCopies
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray
 from devarray._core.view import View
@@ -38,8 +38,7 @@ class CudaQueue:
     def __init__(self, cuda: Any, device: Any) -> None:
         self._cuda = cuda
         self._device = device
-        # CUDA is given only an address, so host arrays are kept here until their copies are done.
-        self._copies: deque[tuple[CudaMarker, HostArray]] = deque()
+        self._copies = PendingCopies()
 
     @cached_property
     def native(self) -> Any:
@@ -85,21 +84,10 @@ class CudaQueue:
             return
         with self._device:
             self.native.synchronize()
-        self._forget_finished_copies()
+        self._copies.forget_finished()
 
     def _copy(self, target: int, source: int, host: HostArray) -> None:
-        self._forget_finished_copies()
         runtime = self._cuda.runtime
         with self._device:
             runtime.memcpyAsync(target, source, host.size, runtime.memcpyDefault, self.native.ptr)
-        self._copies.append((self.record(timing=False), host))
-
-    def _forget_finished_copies(self) -> None:
-        for _ in range(len(self._copies)):
-            try:
-                copy = self._copies.popleft()
-            except IndexError:  # another thread's `finish` got there first
-                return
-            if not copy[0].done():
-                self._copies.appendleft(copy)
-                return
+        self._copies.add(self.record(timing=False), host)

@@ -41,10 +41,15 @@ class Session:
 
         A profile lists the work under `name`, with the size of `views`.
         """
-        timeline = self._timeline
-        with timeline.lock, self._device, timeline.queue.native:
+        timeline, device = self._timeline, self._context.name
+        label, nbytes = f"{name} {views[0].dtype}", profiling.bytes_of(views)
+        with (
+            timeline.lock,
+            self._device,
+            timeline.queue.native,
+            profiling.queued("kernels", label, device, nbytes, timeline.queue),
+        ):
             timeline.advance()
-            before = timeline.queue.record(True) if profiling.listeners else None
             try:
                 with self._cuda.using_allocator(self._allocate):
                     yield self
@@ -60,11 +65,6 @@ class Session:
                     timeline.order(block, write)
                 if self._refusal is not None:  # Thrust replaces the error, or even drops it
                     raise MemoryError(self._refusal) from None
-            if before is not None:
-                label, nbytes = f"{name} {views[0].dtype}", profiling.bytes_of(views)
-                profiling.report_queued(
-                    "kernels", label, self._context.name, nbytes, timeline.queue, before
-                )
         if self._host_is_watching:
             timeline.finish()
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
 import pyopencl as cl
 
-from devarray._backends.opencl.queue import Lent, OpenCLQueue
+from devarray._backends.opencl.queue import OpenCLQueue, writable_alias
 from devarray._core import dlpack
 from devarray._core.backend import Allocation
 from devarray._core.interchange import Loan
@@ -27,7 +26,7 @@ class OpenCLInterchange:
         memory = view.storage.live_block().allocation.native
         start, nbytes = (view.offset, view.nbytes) if view.size else (0, 1)  # OpenCL has no size 0
         if not isinstance(memory, cl.Buffer):
-            return cl.SVM(np.asarray(Lent(memory.buf[start : start + nbytes], lease)))
+            return cl.SVM(writable_alias(memory.buf[start : start + nbytes], lease))
         if start % self._origin_alignment:
             raise BufferError(
                 f"a sub-buffer starts at a multiple of {self._origin_alignment} bytes, "

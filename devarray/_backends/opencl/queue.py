@@ -1,15 +1,15 @@
 """OpenCL command queues and events."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import pyopencl as cl
 
+from devarray._backends.copies import PendingCopies
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray, uint8
+from devarray._core.exposed import expose, owner_of
 
 _READ_WRITE: Any = cl.map_flags.READ | cl.map_flags.WRITE
 
@@ -22,7 +22,7 @@ class OpenCLMarker:
         self.event.wait()
 
     def done(self) -> bool:
-        return _is_done(self.event)
+        return bool(self.event.command_execution_status <= cl.command_execution_status.COMPLETE)
 
     def seconds_since(self, earlier: "OpenCLMarker") -> float:
         return float(self.event.profile.end - earlier.event.profile.end) * 1e-9
@@ -34,7 +34,7 @@ class OpenCLQueue:
         self.native = cl.CommandQueue(context, properties=profiling)
         # An SVM copy does not keep its host array alive, and dropping the event of a buffer copy
         # waits for it with the GIL held. So both are kept here until the copy is done.
-        self._copies: deque[tuple[cl.Event, HostArray]] = deque()
+        self._copies = PendingCopies()
 
     def upload(self, target: Allocation, offset: int, source: HostArray) -> None:
         if isinstance(target.native, cl.Buffer):
@@ -58,13 +58,14 @@ class OpenCLQueue:
                 )
         else:
             svm_map = allocation.native.map_rw(self.native, is_blocking=False)
-            mapping = np.asarray(Lent(svm_map.array, svm_map))
+            mapping = writable_alias(svm_map.array, svm_map)
         self.finish()  # a blocking map would hold the GIL
         return mapping
 
     def unmap(self, allocation: Allocation, mapping: HostArray) -> None:
-        base: Any = mapping.base
-        (base.owner if isinstance(base, Lent) else base).release(self.native)
+        is_buffer = isinstance(allocation.native, cl.Buffer)
+        handle: Any = mapping.base if is_buffer else owner_of(mapping)
+        handle.release(self.native)
 
     def record(self, timing: bool) -> OpenCLMarker:
         event = cl.enqueue_marker(self.native)
@@ -76,32 +77,18 @@ class OpenCLQueue:
 
     def finish(self) -> None:
         self.native.finish()
-        self._forget_finished_copies()
+        self._copies.forget_finished()
 
     def _copy(self, host: HostArray, target: Any, source: Any, **offsets: Any) -> None:
-        self._forget_finished_copies()
         with _late_allocation():
             event = cl.enqueue_copy(self.native, target, source, is_blocking=False, **offsets)
-        self._copies.append((event, host))
+        self._copies.add(OpenCLMarker(event), host)
         self.native.flush()
 
-    def _forget_finished_copies(self) -> None:
-        for _ in range(len(self._copies)):
-            try:
-                copy = self._copies.popleft()
-            except IndexError:  # another thread's `finish` got there first
-                return
-            if not _is_done(copy[0]):
-                self._copies.appendleft(copy)
-                return
 
-
-class Lent:
-    """Shows NumPy an array's memory as writable, with `owner` reachable from the result."""
-
-    def __init__(self, array: HostArray, owner: Any) -> None:
-        self.owner = owner
-        self.__array_interface__ = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+def writable_alias(array: HostArray, owner: object) -> HostArray:
+    """Return an array's memory as writable, which pyopencl demands, keeping `owner` alive."""
+    return expose(owner, **array.__array_interface__ | {"data": (array.ctypes.data, False)})
 
 
 @contextmanager
@@ -113,14 +100,10 @@ def _late_allocation() -> Iterator[None]:
         raise MemoryError(f"the OpenCL device is out of memory: {error}") from None
 
 
-def _is_done(event: cl.Event) -> bool:
-    return bool(event.command_execution_status <= cl.command_execution_status.COMPLETE)
-
-
 def _svm_range(allocation: Allocation, offset: int, nbytes: int) -> Any:
     return cl.SVM(allocation.native.buf[offset : offset + nbytes])
 
 
 def _as_svm(host: HostArray) -> Any:
     # pyopencl refuses read-only memory even as the source of a copy.
-    return cl.SVM(host if host.flags.writeable else np.asarray(Lent(host, host)))
+    return cl.SVM(host if host.flags.writeable else writable_alias(host, host))

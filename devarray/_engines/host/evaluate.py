@@ -12,14 +12,9 @@ from devarray._core.engine import MapPlan
 from devarray._core.expression import Expression, Operand, broadcast_operands
 from devarray._core.layout import Shape
 from devarray._core.operations import OPERATIONS
+from devarray._core.quiet import quiet_context, quietly
 from devarray._core.view import Ramp, Strided, View
-from devarray._engines.host.threads import (
-    even_shares,
-    quiet_context,
-    quietly,
-    run_parallel,
-    thread_count,
-)
+from devarray._engines.host.threads import even_shares, run_parallel, thread_count
 
 Window = tuple[slice, ...]
 

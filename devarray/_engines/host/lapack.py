@@ -8,8 +8,8 @@ from devarray._core import profiling
 from devarray._core.context import Context
 from devarray._core.dtypes import HostArray, complex_dtype
 from devarray._core.engine import Decomposition
+from devarray._core.quiet import quietly
 from devarray._core.view import View
-from devarray._engines.host.threads import quietly
 
 
 def decompose_on_host(

@@ -4,7 +4,8 @@ import numpy as np
 
 from devarray._core import dtypes, layout
 from devarray._core.dtypes import HostArray
-from devarray._engines.host.threads import quietly, run_parallel, thread_count
+from devarray._core.quiet import quietly
+from devarray._engines.host.threads import run_parallel, thread_count
 
 _SMALL_PRODUCT = 1 << 15  # multiplications, below which preparing operands costs more than it saves
 _PRODUCTS_PER_THREAD = 1 << 19

@@ -12,11 +12,11 @@ from devarray._core.engine import Reduction
 from devarray._core.expression import Expression, Operand
 from devarray._core.expression import expression as expression_of
 from devarray._core.layout import Shape
+from devarray._core.quiet import quietly
 from devarray._core.view import Ramp, Strided, View
 from devarray._engines.host import evaluate
 from devarray._engines.host.evaluate import Window, cut, window_shape
 from devarray._engines.host.pairwise import FAN_IN, LONG_ROW, reduce_as_tree, sum_of_products
-from devarray._engines.host.threads import quietly
 
 _UFUNCS: dict[str, np.ufunc] = {
     "sum": np.add,

@@ -1,6 +1,9 @@
-"""The host engine's worker threads. They sleep when idle, so they do not compete with BLAS's."""
+"""The host engine's worker threads. They sleep when idle, so they do not compete with BLAS's.
 
-import contextvars
+`concurrent.futures` would not do: it deadlocks on nested calls, returns at Ctrl-C while its threads
+still write, and refuses work once the main thread has ended.
+"""
+
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -9,21 +12,10 @@ from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-import numpy as np
+from devarray._core.quiet import quietly
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-# NumPy keeps its error state in a context variable. Running in a copy of this context costs a
-# twentieth of entering `np.errstate`.
-_QUIET = contextvars.Context()
-_QUIET.run(np.seterr, all="ignore")
-quiet_context = _QUIET.copy
-
-
-def quietly(function: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result:
-    """Call a function with NumPy's floating-point warnings off."""
-    return quiet_context().run(function, *arguments, **keywords)
 
 
 @cache

@@ -69,13 +69,13 @@ class Program:
                 launcher = self._launchers[kernel] = self._backend.launcher(
                     self._module, kernel, len(pointers), 8 * len(words)
                 )
-            before = timeline.queue.record(True) if profiling.listeners else None
-            launcher(timeline.queue, groups, self.group_size, pointers, array("q", words).tobytes())
-            if before is not None:
+            queue, scalars = timeline.queue, array("q", words).tobytes()
+            if profiling.listeners:
                 name, nbytes = f"{kernel} {self._label}".strip(), profiling.bytes_of(arguments)
-                profiling.report_queued(
-                    "kernels", name, self._context.name, nbytes, timeline.queue, before
-                )
+                with profiling.queued("kernels", name, self._context.name, nbytes, queue):
+                    launcher(queue, groups, self.group_size, pointers, scalars)
+            else:
+                launcher(queue, groups, self.group_size, pointers, scalars)
         if host_is_watching:  # NumPy cannot wait for a stream, so it must never see one at work
             timeline.finish()
 
@@ -106,8 +106,7 @@ class Compiler:
         key = (path, group_size, *snippets.values(), *defines.items())
         program = self._programs.get(key)
         if program is None:
-            with self._context.lock:  # raises after a fork, where the other lock may be held
-                pass
+            self._context.refuse_if_forked()  # there, the lock below may be held for ever
             with self._lock:
                 program = self._programs.get(key) or self._build(
                     path, group_size, snippets, label, defines
