@@ -1,7 +1,6 @@
 """The Python array API standard on CPU, OpenCL and CUDA."""
 
 from devarray import _extras, fft, linalg, memory, random, special
-from devarray._api.complex_parts import imag, real
 from devarray._api.constants import bool, e, inf, nan, newaxis, pi
 from devarray._api.conversion import asarray, astype
 from devarray._api.creation import (
@@ -39,6 +38,7 @@ from devarray._api.elementwise import (
     bitwise_right_shift,
     bitwise_xor,
     ceil,
+    clip,
     conj,
     copysign,
     cos,
@@ -52,6 +52,7 @@ from devarray._api.elementwise import (
     greater,
     greater_equal,
     hypot,
+    imag,
     isfinite,
     isinf,
     isnan,
@@ -74,6 +75,7 @@ from devarray._api.elementwise import (
     not_equal,
     positive,
     pow,
+    real,
     reciprocal,
     remainder,
     round,
@@ -109,7 +111,7 @@ from devarray._api.manipulation import (
     unstack,
 )
 from devarray._api.pickling import _load_array as _load_array  # stored pickles name this path
-from devarray._api.searching import argmax, argmin, clip, count_nonzero, nonzero, where
+from devarray._api.searching import argmax, argmin, count_nonzero, nonzero, where
 from devarray._api.searchsorted import searchsorted
 from devarray._api.sets import (
     isin,

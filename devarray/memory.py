@@ -1,7 +1,7 @@
 """Raw memory, access to it from outside, and each device's pool."""
 
+from devarray._api.buffer import Buffer
 from devarray._api.memory import allocate, kinds, mapped, native, release_cached, set_limit, stats
-from devarray._array.buffer import Buffer
 
 __all__ = [
     "Buffer",

@@ -27,6 +27,12 @@ def as_integer(function: str, name: str, value: Any) -> int:
         raise TypeError(f"{function}: {name} must be an integer, not {_describe(value)}") from None
 
 
+def as_count(function: str, name: str, value: Any) -> int:
+    if (count := as_integer(function, name, value)) < 0:
+        raise ValueError(f"{function}: {name} is {count}, but must not be negative")
+    return count
+
+
 def as_integers(function: str, name: str, values: Any) -> tuple[int, ...]:
     """Accept one integer or a sequence of them."""
     if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) == 1:

@@ -1,11 +1,11 @@
 """Other libraries' arrays: finding their memory, and getting at it."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from devarray._api._checks import device_dtype
+from devarray._api._pandas import from_pandas, is_pandas
 from devarray._array import DeviceArray, wrap
 from devarray._core import dlpack
 from devarray._core.dtypes import HostArray
@@ -65,8 +65,8 @@ def for_numpy(function: str, data: Any, types: set[type]) -> Any:
         return [for_numpy(function, item, types) for item in data]
     if not _is_foreign(type(data)):
         return data
-    if _is_pandas(type(data)):
-        return _from_pandas(function, data)
+    if is_pandas(type(data)):
+        return from_pandas(function, data)
     speaks_numpy = any(hasattr(data, protocol) for protocol in _NUMPY_PROTOCOLS)
     if speaks_numpy and location(data)[0] in dlpack.HOST_READABLE:
         return data
@@ -101,32 +101,6 @@ def host_array(function: str, array: Any, copy: bool | None) -> HostArray:
 
 
 def _is_foreign(cls: type) -> bool:
-    return _is_pandas(cls) or (
+    return is_pandas(cls) or (
         hasattr(cls, "__dlpack__") and not issubclass(cls, (np.ndarray, DeviceArray))
     )
-
-
-def _is_pandas(cls: type) -> bool:
-    pandas = sys.modules.get("pandas")  # nothing is its object unless it has been imported
-    return pandas is not None and issubclass(
-        cls, (pandas.DataFrame, pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
-    )
-
-
-def _from_pandas(function: str, data: Any) -> Any:
-    """NumPy is shown missing integers as NaNs, and a frame's nullable columns as objects."""
-    if data.ndim == 2:
-        if all(isinstance(dtype, np.dtype) for dtype in data.dtypes) and data.dtypes.nunique() < 2:
-            return data
-        return np.stack([_from_pandas(function, column) for _, column in data.items()], axis=1)
-    dtype = data.dtype
-    if isinstance(dtype, np.dtype):
-        return data
-    holds_nan = dtype.kind in "fc" and isinstance(dtype.na_value, float)
-    if not holds_nan and (missing := int(data.isna().sum())):
-        name = "" if getattr(data, "name", None) is None else f" {data.name!r}"
-        raise ValueError(
-            f"{function}: the {dtype} data{name} has {missing} missing values, which an array "
-            "cannot hold; use fillna() or dropna() first"
-        )
-    return data.to_numpy(dtype.numpy_dtype) if hasattr(dtype, "numpy_dtype") else data

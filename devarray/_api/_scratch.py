@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from devarray._api._compute import assign
+from devarray._api.buffer import Buffer
 from devarray._array import DeviceArray
-from devarray._array.buffer import Buffer
 from devarray._array.deferred import evaluate_deferred
 from devarray._core.scratch import Scratch, scratch_bytes
 from devarray._core.view import View

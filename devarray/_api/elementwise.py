@@ -4,8 +4,19 @@ Arguments broadcast and are promoted to one dtype. A function of floats takes in
 too, as in NumPy, and computes in the smallest float dtype that holds them.
 """
 
+from typing import Any
+
+import numpy as np
+
 from devarray._api._apply import binary, unary
+from devarray._api._checks import require_kind
+from devarray._api._compute import compute_or_defer
+from devarray._api._operands import as_array, as_operands, promote
+from devarray._api._terms import shape_of, value_of
 from devarray._array import DeviceArray
+from devarray._core import dtypes
+from devarray._core.expression import Value, cast, term
+from devarray._runtime.device import Device
 
 
 def abs(x: DeviceArray, /) -> DeviceArray:
@@ -91,6 +102,47 @@ def ceil(x: DeviceArray, /) -> DeviceArray:
     return unary("ceil", x)
 
 
+def clip(
+    x: DeviceArray,
+    /,
+    min: DeviceArray | float | None = None,
+    max: DeviceArray | float | None = None,
+) -> DeviceArray:
+    """Limit `x` to a range, keeping its dtype. Among floats, NaN in any argument gives NaN.
+
+    Bounds are cast to that dtype, and one beyond an integer dtype acts as its limit. Where `min`
+    exceeds `max`, the result is `max`.
+    """
+    bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
+    device, (x, *limits) = as_operands("clip", x=x, **bounds)
+    x = as_array("clip", x, device)
+    require_kind("clip", x.dtype, dtypes.ORDERED)
+    shape = shape_of("clip", [x, *limits])
+    clipped = value_of("clip", x, x.dtype)
+    for name, limit in zip(bounds, limits, strict=True):
+        bound = _bound(device, limit, x.dtype)
+        clipped = term("maximum" if name == "min" else "minimum", clipped, bound)
+    return compute_or_defer(device, clipped, shape)
+
+
+def _bound(device: Device, bound: Any, dtype: dtypes.DType) -> Value:
+    if isinstance(bound, np.generic):
+        bound = bound.item()
+    own = promote("clip", device, bound)
+    require_kind("clip", own, dtypes.ORDERED, "a bound")
+    if dtype.kind not in "iu" or own.kind not in "iu":
+        return value_of("clip", bound, dtype)
+    wanted = np.iinfo(dtype)
+    if not isinstance(bound, DeviceArray):
+        return value_of("clip", sorted((wanted.min, bound, wanted.max))[1], dtype)
+    value, held = value_of("clip", bound, own), np.iinfo(own)
+    if held.min < wanted.min:
+        value = term("maximum", value, own.type(wanted.min))
+    if held.max > wanted.max:
+        value = term("minimum", value, own.type(wanted.max))
+    return cast(value, dtype)
+
+
 def conj(x: DeviceArray, /) -> DeviceArray:
     """Return the complex conjugate. Real numbers are unchanged."""
     return unary("conj", x)
@@ -158,6 +210,12 @@ def greater_equal(x1: DeviceArray | float, x2: DeviceArray | float, /) -> Device
 def hypot(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
     """Return `sqrt(x1**2 + x2**2)`, even where the squares would overflow or underflow."""
     return binary("hypot", x1, x2)
+
+
+def imag(x: DeviceArray, /) -> DeviceArray:
+    """Return a view of the imaginary parts, or zeros for a dtype that has none."""
+    x = as_array("imag", x)
+    return x._derive(x._view.component(1)) if x.dtype.kind == "c" else unary("imag", x)
 
 
 def isfinite(x: DeviceArray, /) -> DeviceArray:
@@ -272,6 +330,12 @@ def pow(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
     base is 1 or -1.
     """
     return binary("pow", x1, x2)
+
+
+def real(x: DeviceArray, /) -> DeviceArray:
+    """Return a view of the real parts. Other dtypes are their own real parts."""
+    x = as_array("real", x)
+    return x._derive(x._view.component(0) if x.dtype.kind == "c" else x._view)
 
 
 def reciprocal(x: DeviceArray, /) -> DeviceArray:

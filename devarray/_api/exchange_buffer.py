@@ -6,7 +6,13 @@ from typing import Any, NoReturn, TypeAlias, final
 import numpy as np
 
 from devarray._api import _host_data
-from devarray._api._checks import as_integer, device_dtype, normalize_shape, require_writable
+from devarray._api._checks import (
+    as_count,
+    as_integer,
+    device_dtype,
+    normalize_shape,
+    require_writable,
+)
 from devarray._api._compute import assign, copied
 from devarray._api.exchange import copyto, to_host
 from devarray._array import DeviceArray, wrap
@@ -176,10 +182,8 @@ class ExchangeBuffer:
             name: _flat_offset(function, name, offset, shape)
             for name, offset in (("host_offset", host_offset), ("device_offset", device_offset))
         }
-        if count is None:
-            count = size - max(starts.values())
-        elif (count := as_integer(function, "count", count)) < 0:
-            raise ValueError(f"{function}: count is {count}, but must not be negative")
+        rest = size - max(starts.values())
+        count = rest if count is None else as_count(function, "count", count)
         for name, start in starts.items():
             if start + count > size:
                 raise IndexError(

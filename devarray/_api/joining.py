@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from devarray._api._checks import (
     Axes,
-    as_integer,
+    as_count,
     as_integers,
     check_shape,
     normalize_axis,
@@ -130,9 +130,7 @@ def repeat(
         if counts.size != 1:
             return _repeat_each(device, view, axis, counts._view)
         repeats = counts.item()
-    times = as_integer("repeat", "repeats", repeats)
-    if times < 0:
-        raise ValueError(f"repeat: repeats is {times}, but must not be negative")
+    times = as_count("repeat", "repeats", repeats)
     shape = check_shape("repeat", _with_extent(view.shape, axis, view.shape[axis] * times), x.dtype)
     runs = view.restride(
         (*view.shape[: axis + 1], times, *view.shape[axis + 1 :]),

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from devarray._api._checks import as_integer, require_choice
+from devarray._api._checks import as_count, as_integer, require_choice
+from devarray._api.buffer import Buffer, wrap_buffer
 from devarray._array import DeviceArray, wrap
-from devarray._array.buffer import Buffer, wrap_buffer
 from devarray._array.deferred import evaluate_deferred
 from devarray._core.dtypes import HostArray, uint8
 from devarray._core.pool import MemoryStats
@@ -31,7 +31,7 @@ def allocate(
     """
     target = device_or_default(device)
     context = target._context
-    nbytes = _size("allocate", "nbytes", nbytes)
+    nbytes = as_count("allocate", "nbytes", nbytes)
     kind = context.info.default_kind if kind is None else kind
     require_choice("allocate", f"kind on {target}", kind, context.info.memory_kinds)
     alignment = 1 if alignment is None else as_integer("allocate", "alignment", alignment)
@@ -109,19 +109,13 @@ def set_limit(nbytes: int | None, /, device: DeviceLike | None = None) -> None:
 
     Live arrays are never affected: below their size, a limit only refuses new ones.
     """
-    limit = None if nbytes is None else _size("set_limit", "nbytes", nbytes)
+    limit = None if nbytes is None else as_count("set_limit", "nbytes", nbytes)
     device_or_default(device)._context.pool.set_limit(limit)
 
 
 def release_cached(device: DeviceLike | None = None) -> None:
     """Return a pool's unused memory to the driver, after any queued work that still needs it."""
     device_or_default(device)._context.pool.release_cached()
-
-
-def _size(function: str, name: str, value: int) -> int:
-    if (size := as_integer(function, name, value)) < 0:
-        raise ValueError(f"{function}: {name} is {size}, but must not be negative")
-    return size
 
 
 def _as_array(function: str, x: object, accepted: str) -> DeviceArray:

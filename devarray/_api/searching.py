@@ -1,10 +1,10 @@
 """Functions that find or choose elements."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from devarray._api._checks import Axes, normalize_axes, normalize_axis, require_kind
+from devarray._api._checks import Axes, normalize_axes, normalize_axis
 from devarray._api._compute import compute, compute_or_defer, contiguous, reduce, reshaped
 from devarray._api._operands import as_array, as_operands, promote
 from devarray._api._terms import shape_of, value_of
@@ -90,44 +90,3 @@ def where(
     choices = [value_of("where", operand, dtype) for operand in operands[1:]]
     chosen = term("where", value_of("where", operands[0], dtypes.bool_), *choices)
     return compute_or_defer(device, chosen, shape)
-
-
-def clip(
-    x: DeviceArray,
-    /,
-    min: DeviceArray | float | None = None,
-    max: DeviceArray | float | None = None,
-) -> DeviceArray:
-    """Limit `x` to a range, keeping its dtype. Among floats, NaN in any argument gives NaN.
-
-    Bounds are cast to that dtype, and one beyond an integer dtype acts as its limit. Where `min`
-    exceeds `max`, the result is `max`.
-    """
-    bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
-    device, (x, *limits) = as_operands("clip", x=x, **bounds)
-    x = as_array("clip", x, device)
-    require_kind("clip", x.dtype, dtypes.ORDERED)
-    shape = shape_of("clip", [x, *limits])
-    clipped = value_of("clip", x, x.dtype)
-    for name, limit in zip(bounds, limits, strict=True):
-        bound = _bound(device, limit, x.dtype)
-        clipped = term("maximum" if name == "min" else "minimum", clipped, bound)
-    return compute_or_defer(device, clipped, shape)
-
-
-def _bound(device: Device, bound: Any, dtype: dtypes.DType) -> Value:
-    if isinstance(bound, np.generic):
-        bound = bound.item()
-    own = promote("clip", device, bound)
-    require_kind("clip", own, dtypes.ORDERED, "a bound")
-    if dtype.kind not in "iu" or own.kind not in "iu":
-        return value_of("clip", bound, dtype)
-    wanted = np.iinfo(dtype)
-    if not isinstance(bound, DeviceArray):
-        return value_of("clip", sorted((wanted.min, bound, wanted.max))[1], dtype)
-    value, held = value_of("clip", bound, own), np.iinfo(own)
-    if held.min < wanted.min:
-        value = term("maximum", value, own.type(wanted.min))
-    if held.max > wanted.max:
-        value = term("minimum", value, own.type(wanted.max))
-    return cast(value, dtype)

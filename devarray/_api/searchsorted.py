@@ -84,7 +84,7 @@ def search_dtype(function: str, device: Device, haystack: Any, needles: Any) -> 
     return own if kinds == {"i", "u"} and dtype.kind == "f" else dtype
 
 
-def fits(scalar: Any, dtype: DType) -> bool:
+def _fits(scalar: Any, dtype: DType) -> bool:
     """Tell whether a scalar is anything but an integer beyond the range of an integer dtype."""
     return dtype.kind not in "iu" or np.iinfo(dtype).min <= int(scalar) <= np.iinfo(dtype).max
 
@@ -92,7 +92,7 @@ def fits(scalar: Any, dtype: DType) -> bool:
 def as_needles(function: str, device: Device, wanted: Any, dtype: DType) -> Needles:
     """Convert an array or a scalar to the dtype that `search_dtype` chose."""
     if not isinstance(wanted, DeviceArray):
-        view, inside = device._context.empty((), dtype), fits(wanted, dtype)
+        view, inside = device._context.empty((), dtype), _fits(wanted, dtype)
         assign(device, view, as_scalar(function, wanted if inside else 0, dtype))
         return Needles(view) if inside else Needles(view, np.True_, below=bool(wanted < 0))
     given = wanted._view

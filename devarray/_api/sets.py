@@ -7,10 +7,10 @@ import numpy as np
 from devarray._api._compute import assign, compute, contiguous
 from devarray._api._operands import as_array, as_operands
 from devarray._api._scratch import open_scratch, staged, staging_bytes
+from devarray._api.buffer import Buffer
 from devarray._api.searchsorted import as_needles, insertion_points, search_dtype
 from devarray._api.sorting import sorted_copy
 from devarray._array import DeviceArray, wrap
-from devarray._array.buffer import Buffer
 from devarray._core.dtypes import bool_, int64
 from devarray._core.engine import UniqueParts
 from devarray._core.expression import Value, term

@@ -11,8 +11,8 @@ from devarray._api._checks import normalize_axis
 from devarray._api._compute import assign
 from devarray._api._operands import as_array, as_arrays
 from devarray._api._scratch import open_scratch, staged, staging_bytes
+from devarray._api.buffer import Buffer
 from devarray._array import DeviceArray, wrap
-from devarray._array.buffer import Buffer
 from devarray._core.dtypes import int64
 from devarray._core.expression import term
 from devarray._core.scratch import Scratch, scratch_bytes

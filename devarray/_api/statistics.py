@@ -15,8 +15,8 @@ from devarray._api._compute import assign, new_view, reduce
 from devarray._api._host_data import require_castable
 from devarray._api._operands import as_array, as_scalar
 from devarray._api._scratch import open_scratch
+from devarray._api.buffer import Buffer
 from devarray._array import DeviceArray, wrap
-from devarray._array.buffer import Buffer
 from devarray._core import dtypes
 from devarray._core.dtypes import DType
 from devarray._core.engine import Accumulation
@@ -155,7 +155,7 @@ def cumulative_sum(
 def cumulative_sum_bytes(x: DeviceArray, axis: int | None, dtype: DType | None) -> int:
     """Return the workspace that `cumulative_sum` needs."""
     dtype, shape = accumulator_dtype("cumulative_sum", x, dtype), x.shape or (1,)
-    lines = scan_shape(shape, scan_axis("cumulative_sum", shape, axis))
+    lines = _scan_shape(shape, _scan_axis("cumulative_sum", shape, axis))
     return x._device._engine.scan_scratch_bytes(lines, dtype) if x.size else 0
 
 
@@ -183,8 +183,8 @@ def _cumulative(
     x = as_array(function, x)
     device, dtype = x._device, accumulator_dtype(function, x, dtype)
     shape = x.shape or (1,)
-    axis = scan_axis(function, shape, axis)
-    outer, length, inner = lines = scan_shape(shape, axis)
+    axis = _scan_axis(function, shape, axis)
+    outer, length, inner = lines = _scan_shape(shape, axis)
     scratch = open_scratch(function, workspace, lambda: cumulative_sum_bytes(x, axis, dtype), x)
     extra = int(bool(include_initial))
     out = new_view(function, device, (*shape[:axis], length + extra, *shape[axis + 1 :]), dtype)
@@ -199,11 +199,11 @@ def _cumulative(
     return wrap(device, out)
 
 
-def scan_axis(function: str, shape: Shape, axis: int | None) -> int:
+def _scan_axis(function: str, shape: Shape, axis: int | None) -> int:
     if axis is None and len(shape) > 1:
         raise ValueError(f"{function}: x has shape {shape}, so axis must be given")
     return normalize_axis(function, 0 if axis is None else axis, builtins.max(len(shape), 1))
 
 
-def scan_shape(shape: Shape, axis: int) -> tuple[int, int, int]:
+def _scan_shape(shape: Shape, axis: int) -> tuple[int, int, int]:
     return product(shape[:axis]), product(shape[axis : axis + 1]), product(shape[axis + 1 :])

@@ -1,7 +1,7 @@
 """`all`, `any` and `diff`."""
 
 from devarray._api._apply import binary
-from devarray._api._checks import Axes, as_integer, normalize_axes, normalize_axis
+from devarray._api._checks import Axes, as_count, normalize_axes, normalize_axis
 from devarray._api._compute import compute, reduce
 from devarray._api._operands import as_array, as_operands, as_scalar, promote
 from devarray._api.joining import concat
@@ -42,9 +42,7 @@ def diff(
     x = as_array("diff", x, device)
     if x.ndim == 0:
         raise ValueError("diff: x is 0-d, but needs an axis")
-    axis, n = normalize_axis("diff", axis, x.ndim), as_integer("diff", "n", n)
-    if n < 0:
-        raise ValueError(f"diff: n is {n}, but must not be negative")
+    axis, n = normalize_axis("diff", axis, x.ndim), as_count("diff", "n", n)
     if len(pieces) > 1:
         dtype = promote("diff", device, *pieces)
         edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])

@@ -1,7 +1,7 @@
 """`bincount`."""
 
 from devarray._api import statistics
-from devarray._api._checks import as_integer, nearest_dtype, require_kind
+from devarray._api._checks import as_count, nearest_dtype, require_kind
 from devarray._api._operands import as_array, as_arrays
 from devarray._api.conversion import astype
 from devarray._api.creation import arange, zeros
@@ -31,8 +31,7 @@ def bincount(
     require_kind("bincount", x.dtype, dtypes.INTEGER_OR_BOOL)
     if x.ndim != 1:
         raise ValueError(f"bincount: x has shape {x.shape}, but must be 1-D; reshape it")
-    if (length := as_integer("bincount", "minlength", minlength)) < 0:
-        raise ValueError(f"bincount: minlength is {length}, but must not be negative")
+    length = as_count("bincount", "minlength", minlength)
     device = x._device
     dtype = dtypes.int64 if weights is None else nearest_dtype(device, dtypes.float64)
     if x.size == 0:

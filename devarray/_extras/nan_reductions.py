@@ -6,9 +6,8 @@ from math import inf, nan
 from devarray._api import searching, statistics, utility
 from devarray._api._checks import Axes, device_dtype, normalize_axes, require_kind
 from devarray._api._operands import as_array
-from devarray._api.complex_parts import imag, real
 from devarray._api.conversion import astype
-from devarray._api.elementwise import isnan, sqrt, square
+from devarray._api.elementwise import imag, isnan, real, sqrt, square
 from devarray._api.fusion import fuse
 from devarray._api.searching import count_nonzero, where
 from devarray._array import DeviceArray

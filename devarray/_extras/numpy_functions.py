@@ -211,7 +211,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any
     a = as_array("clip", a)
     bounds = (min if a_min is None else a_min, max if a_max is None else a_max)
     dtype = promote("clip", a._device, a, *(bound for bound in bounds if bound is not None))
-    return searching.clip(astype(a, dtype, copy=False), *bounds)
+    return ew.clip(astype(a, dtype, copy=False), *bounds)
 
 
 @fuse

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from devarray._api import (
-    complex_parts,
     creation,
     decompositions,
     elementwise,
@@ -146,8 +145,8 @@ _NUMPY: dict[str, tuple[Callable[..., Any], str]] = {
     "repeat": (shapes.repeat, "@a repeats / axis"),
     "pad": (pad, "array pad_width / mode"),
     # Element by element
-    "real": (complex_parts.real, "val"),
-    "imag": (complex_parts.imag, "val"),
+    "real": (elementwise.real, "val"),
+    "imag": (elementwise.imag, "val"),
     "conj": (elementwise.conj, "x"),  # for the method: NumPy's function is a ufunc
     "where": (functions.where, "@condition / @x @y"),
     "clip": (functions.clip, "@a / @a_min @a_max out @min @max"),

@@ -11,11 +11,11 @@ from devarray._api._checks import Axes, nearest_dtype, normalize_axes, require_c
 from devarray._api._operands import as_array, promote
 from devarray._api.conversion import asarray, astype
 from devarray._api.creation import full
-from devarray._api.elementwise import ceil, floor, isfinite, isnan
+from devarray._api.elementwise import ceil, clip, floor, isfinite, isnan
 from devarray._api.exchange import to_host
 from devarray._api.fusion import fuse
 from devarray._api.manipulation import reshape
-from devarray._api.searching import clip, count_nonzero, where
+from devarray._api.searching import count_nonzero, where
 from devarray._api.sorting import sort
 from devarray._array import DeviceArray
 from devarray._core import dtypes

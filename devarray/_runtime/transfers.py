@@ -15,7 +15,7 @@ from devarray._core.expression import conversion
 from devarray._core.quiet import quietly
 from devarray._core.storage import block_behind
 from devarray._core.view import View
-from devarray._engines.host.evaluate import copy_array
+from devarray._engines.host.copy import copy_array
 from devarray._runtime.device import Device
 from devarray._runtime.peers import are_peers, copy_peers
 

@@ -12,9 +12,9 @@ from devarray._core.expression import Expression
 from devarray._core.scratch import Scratch
 from devarray._core.view import View
 from devarray._engines.host import select
-from devarray._engines.host.evaluate import map_expression, plan_map
 from devarray._engines.host.fft import fft_array
 from devarray._engines.host.lapack import decompose_on_host
+from devarray._engines.host.map import map_expression, plan_map
 from devarray._engines.host.matmul import matmul_arrays
 from devarray._engines.host.philox import random_bits
 from devarray._engines.host.reduce import reduce_expression
@@ -42,7 +42,6 @@ def _profiled(primitive: str, function: Callable[..., Any]) -> Callable[..., Any
 class HostEngine(HostSorting):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._context = context
         self.decompose = partial(decompose_on_host, context)
         for primitive in _PROFILED:
             setattr(self, primitive, _profiled(primitive, getattr(self, primitive)))

@@ -14,9 +14,17 @@ from devarray._core.expression import expression as expression_of
 from devarray._core.layout import Shape
 from devarray._core.quiet import quietly
 from devarray._core.view import Ramp, Strided, View
-from devarray._engines.host import evaluate
-from devarray._engines.host.evaluate import Window, cut, window_shape
+from devarray._engines.host.evaluate import evaluator
 from devarray._engines.host.pairwise import FAN_IN, LONG_ROW, reduce_as_tree, sum_of_products
+from devarray._engines.host.windows import (
+    BLOCK_BYTES,
+    DIRECT_BLOCK_BYTES,
+    Window,
+    collapse,
+    cut,
+    for_each_block,
+    window_shape,
+)
 
 _UFUNCS: dict[str, np.ufunc] = {
     "sum": np.add,
@@ -40,7 +48,7 @@ def reduce_expression(
         key=lambda o: (isinstance(o, View), -o.strides.count(0)),
     )
     reduced = [axis for axis in layout.memory_order(lead.strides) if axis >= out.ndim]
-    shape, merged = evaluate.collapse([lead, *operands], range(out.ndim), reduced)
+    shape, merged = collapse([lead, *operands], range(out.ndim), reduced)
     kept = next(n for n in range(1, len(shape) + 1) if prod(shape[:n]) == out.size)
 
     # Blocks are cut, and temporaries laid out, in the order that the main operand lies in memory.
@@ -58,9 +66,9 @@ def reduce_expression(
         if len(shape) - 1 in axes and shape[-1] >= LONG_ROW:
             factors = _factors(expression)
     evaluated = flags or factors or expression
-    program = evaluate.evaluator(evaluated)
+    program = evaluator(evaluated)
     direct = not evaluated.steps and not isinstance(lead, Ramp)
-    block_bytes = evaluate.DIRECT_BLOCK_BYTES if direct else evaluate.BLOCK_BYTES
+    block_bytes = DIRECT_BLOCK_BYTES if direct else BLOCK_BYTES
     block = _block_for(shape, axes, block_bytes // program.widest)
     grid = tuple(layout.ceil_div(n, block[a]) if a in axes else n for a, n in enumerate(shape))
     is_final = grid == result.shape
@@ -94,7 +102,7 @@ def reduce_expression(
             if not is_final:
                 partials[cell] = np.take_along_axis(values, found, axes[0])
 
-    evaluate.for_each_block(run, list(layout.blocks(shape, block)), lead.size * program.widest)
+    for_each_block(run, list(layout.blocks(shape, block)), lead.size * program.widest)
     if is_final:
         return
     if ufunc:
@@ -112,7 +120,7 @@ def _reduce_at_once(
     shape: Shape,
 ) -> None:
     arrays = [o.numpy() if isinstance(o, (View, Ramp)) else o for o in operands]
-    (values,) = evaluate.evaluator(terms).values(arrays, shape, {})
+    (values,) = evaluator(terms).values(arrays, shape, {})
     if values.shape != shape:
         values = np.broadcast_to(values, shape)
     # NumPy sums pairwise along the last axis if that is dense.

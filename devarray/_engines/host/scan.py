@@ -7,8 +7,12 @@ import numpy as np
 from devarray._core import host_math, layout
 from devarray._core.dtypes import HostArray
 from devarray._core.engine import Accumulation
-from devarray._engines.host import evaluate
-from devarray._engines.host.evaluate import Window
+from devarray._engines.host.windows import (
+    BLOCK_BYTES,
+    DIRECT_BLOCK_BYTES,
+    Window,
+    for_each_block,
+)
 
 SEGMENT = 256
 _WIDE_ROW = 512  # from here, a Python loop over whole rows beats NumPy's walk down each column
@@ -51,7 +55,7 @@ def _scan_segments(ufunc: np.ufunc, out: HostArray, source: HostArray) -> None:
         for row in range(1, target.shape[2]):
             ufunc(target[:, :, row - 1], values[:, :, row], out=target[:, :, row])
 
-    evaluate.for_each_block(run, _windows(out), out.nbytes)
+    for_each_block(run, _windows(out), out.nbytes)
 
 
 def _raise_by(segments: HostArray, carries: HostArray) -> None:
@@ -59,12 +63,12 @@ def _raise_by(segments: HostArray, carries: HostArray) -> None:
         target = segments[window]
         target += carries[:, :, None][window[0], window[1], :, window[3]]
 
-    evaluate.for_each_block(run, _windows(segments), segments.nbytes)
+    for_each_block(run, _windows(segments), segments.nbytes)
 
 
 def _windows(segments: HostArray) -> list[Window]:
     outer, count, length, inner = segments.shape
-    block_bytes = evaluate.DIRECT_BLOCK_BYTES if inner >= _WIDE_ROW else evaluate.BLOCK_BYTES // 2
+    block_bytes = DIRECT_BLOCK_BYTES if inner >= _WIDE_ROW else BLOCK_BYTES // 2
     lines = max(block_bytes // (length * segments.itemsize), min(inner, 4 * _WIDE_ROW))
     block = layout.block_shape((outer, count, inner), lines)
     return list(layout.blocks(segments.shape, (block[0], block[1], length, block[2])))

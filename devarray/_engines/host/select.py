@@ -10,9 +10,12 @@ from devarray._core import layout
 from devarray._core.context import Context
 from devarray._core.dtypes import int64
 from devarray._core.view import Ramp, View
-from devarray._engines.host import evaluate
-from devarray._engines.host.evaluate import Window, cut
 from devarray._engines.host.threads import run_parallel
+from devarray._engines.host.windows import (
+    Window,
+    cut,
+    for_each_block,
+)
 
 BLOCK = 1 << 17  # elements
 
@@ -34,7 +37,7 @@ def gather(out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -
             piece[...] = part[(*(slice(None),) * axis, *picks)]
 
     windows = layout.blocks(out.shape, layout.block_shape(out.shape, BLOCK))
-    evaluate.for_each_block(run, list(windows), out.nbytes)
+    for_each_block(run, list(windows), out.nbytes)
 
 
 def scatter(target: View, values: View, axis: int, indices: Sequence[View]) -> None:

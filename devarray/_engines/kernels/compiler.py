@@ -19,6 +19,11 @@ def c_type(dtype: DType) -> str:
     return f"{'u' if dtype.kind == 'b' else dtype.kind}{8 * dtype.itemsize}"
 
 
+def bits_type(dtype: DType) -> str:
+    """Return a C type that moves `dtype`'s elements, so that dtypes of one width share a kernel."""
+    return "c64" if dtype.kind == "c" and dtype.itemsize == 8 else f"u{8 * dtype.itemsize}"
+
+
 class Program:
     def __init__(
         self,

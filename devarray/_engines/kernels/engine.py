@@ -6,14 +6,15 @@ from devarray._core.backend import KernelBackend
 from devarray._core.context import Context
 from devarray._core.libraries import libraries_of
 from devarray._engines.host.lapack import decompose_on_host
+from devarray._engines.kernels.compact import compact
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.fft import fft
+from devarray._engines.kernels.gather import Indexer
 from devarray._engines.kernels.map import map_expression, plan_map
 from devarray._engines.kernels.matmul import matmul
 from devarray._engines.kernels.philox import random_bits
 from devarray._engines.kernels.reduce import reduce_expression
 from devarray._engines.kernels.scan import scan, scan_scratch_bytes
-from devarray._engines.kernels.select import Selector
 from devarray._engines.kernels.sorting.primitives import KernelSorting
 from devarray._engines.kernels.vendor import VendorPrimitives
 
@@ -27,6 +28,9 @@ class KernelEngine(KernelSorting):
         self.reduce = partial(reduce_expression, context, compiler)
         self.scan = partial(scan, compiler)
         self.scan_scratch_bytes = partial(scan_scratch_bytes, compiler.limits)
+        indexer = Indexer(context, compiler)
+        self.gather, self.scatter = indexer.gather, indexer.scatter
+        self.compact = partial(compact, context, compiler)
         self.random_bits = partial(random_bits, compiler)
         self.matmul = partial(matmul, context, compiler)
         self.fft = partial(fft, context, compiler)
@@ -35,7 +39,3 @@ class KernelEngine(KernelSorting):
             vendor = VendorPrimitives(context, compiler, libraries)
             self.matmul, self.fft = partial(vendor.matmul), partial(vendor.fft)
             self.decompose = partial(libraries.decompose)
-        selector = Selector(context, compiler)
-        self.gather = selector.gather
-        self.scatter = selector.scatter
-        self.compact = selector.compact

@@ -6,7 +6,14 @@ from math import prod
 
 from devarray._core.dtypes import UNSIGNED_OF_SIZE
 from devarray._core.engine import MapPlan
-from devarray._core.expression import Expression, Operand, broadcast_operands, conversion
+from devarray._core.expression import (
+    Expression,
+    Operand,
+    Value,
+    broadcast_operands,
+    conversion,
+    lower,
+)
 from devarray._core.layout import Shape
 from devarray._core.view import Ramp, Strided, View
 from devarray._engines.kernels import operands as passing
@@ -20,6 +27,12 @@ def map_expression(
     compiler: Compiler, expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
 ) -> None:
     plan_map(compiler, expression, outputs, operands)(outputs, operands)
+
+
+def assign(compiler: Compiler, target: View, value: Value) -> None:
+    """Write a term of `target`'s dtype, for the primitives that are composed with `map`."""
+    expression, operands = lower([value])
+    map_expression(compiler, expression, [target], broadcast_operands(operands, target.shape))
 
 
 def plan_map(

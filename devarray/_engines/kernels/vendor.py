@@ -5,12 +5,12 @@ from math import prod
 from devarray._core import dtypes
 from devarray._core.context import Context
 from devarray._core.engine import Normalization, Transform
-from devarray._core.expression import Value, broadcast_operands, lower, term
+from devarray._core.expression import term
 from devarray._core.libraries import MAX_LIBRARY_SIZE, Libraries
 from devarray._core.view import View
 from devarray._engines.kernels.compiler import Compiler
-from devarray._engines.kernels.fft import fft
-from devarray._engines.kernels.map import map_expression
+from devarray._engines.kernels.fft import fft, scale_factor
+from devarray._engines.kernels.map import assign
 from devarray._engines.kernels.matmul import matmul
 
 
@@ -35,25 +35,18 @@ class VendorPrimitives:
         lines, wanted = source.move_axis(1, 2), out.move_axis(1, 2)
         if transform == "irfft" or not _suits_library(lines):
             lines, original = self._context.empty(lines.shape, lines.dtype), lines
-            self._assign(lines, original)
+            assign(self._compiler, lines, original)
         if transform == "irfft":  # NumPy ignores the parts that a real signal cannot have
             real_terms = lines.slice(2, 0, None, length if length % 2 else length // 2)
-            self._assign(real_terms.component(1), out.dtype.type(0))
+            assign(self._compiler, real_terms.component(1), out.dtype.type(0))
         result = wanted if _suits_library(wanted) else self._context.empty(wanted.shape, out.dtype)
         self._libraries.fft(transform, _rows(result), _rows(lines))
 
-        power = 0.5 if norm == "ortho" else int(transform.startswith("i") == (norm == "backward"))
-        if power:
+        if (scale := scale_factor(transform, norm, length)) != 1:
             parts = result.reshape((result.size,)).reinterpret(dtypes.real_dtype(out.dtype))
-            self._assign(parts, term("multiply", parts, parts.dtype.type(length**-power)))
+            assign(self._compiler, parts, term("multiply", parts, parts.dtype.type(scale)))
         if result is not wanted:
-            self._assign(wanted, result)
-
-    def _assign(self, target: View, value: Value) -> None:
-        expression, operands = lower([value])
-        map_expression(
-            self._compiler, expression, [target], broadcast_operands(operands, target.shape)
-        )
+            assign(self._compiler, wanted, result)
 
 
 def _suits_library(lines: View) -> bool:

@@ -17,7 +17,7 @@ import pytest
 
 import devarray as xp
 from devarray._backends import opencl
-from devarray._engines.kernels import select
+from devarray._engines.kernels import compact
 from devarray._engines.kernels.sorting import complex_keys
 from devarray._engines.kernels.sorting.gpu import hashing, radix
 from devarray._runtime.device import add_device
@@ -126,7 +126,7 @@ def scans():
 
 
 def compaction_gather_and_scatter():
-    select.COMPACT_SEGMENT = 256
+    compact.COMPACT_SEGMENT = 256
     a, order = random_array((300, 7), "i4"), np.random.default_rng(0).permutation(300)
     x = xp.to_device(a, on_a_narrow_device())
     assert_equal(x[x > 0], a[a > 0])

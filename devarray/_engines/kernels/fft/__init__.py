@@ -55,12 +55,17 @@ def fft(
         "rfft": (_Form.REAL, _Form.HERMITIAN),
         "irfft": (_Form.HERMITIAN, _Form.REAL),
     }.get(transform, (_Form.COMPLEX, _Form.COMPLEX))
-    power = 0.5 if norm == "ortho" else int(is_inverse == (norm == "backward"))
     transformer = _Transformer(context, compiler, out)
     method = transformer.stockham if _radices(length) else transformer.bluestein
     # The inverse is the conjugate of the transform of the conjugate.
     lines = _Lines(out, out_form, is_inverse), _Lines(source, source_form, is_inverse)
-    method(*lines, length, length**-power)
+    method(*lines, length, scale_factor(transform, norm, length))
+
+
+def scale_factor(transform: Transform, norm: Normalization, length: int) -> float:
+    if norm == "ortho":
+        return float(length**-0.5)
+    return float(length**-1) if transform.startswith("i") == (norm == "backward") else 1.0
 
 
 def _radices(length: int) -> list[int]:

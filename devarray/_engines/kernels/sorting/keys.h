@@ -46,12 +46,7 @@ DEVICE key_t key_rank(key_t key, i64 ordering) {
     return magnitude > KEY_INFINITY ? LAST_RANK : rank;
 }
 
-// Whether other bits than this rank's `key_of_rank` have it too: true of zeros and NaNs.
-DEVICE bool rank_is_shared(key_t rank, i64 ordering) {
-    return orders_floats(ordering) && (rank == KEY_SIGN || rank == LAST_RANK);
-}
-
-// The inverse of `key_rank`. A shared rank gives +0 or some NaN.
+// The inverse of `key_rank`. The zeros' rank gives +0, and the last some NaN.
 DEVICE key_t key_of_rank(key_t rank, i64 ordering) {
     if (!orders_floats(ordering)) return rank ^ integer_flips(ordering);
     key_t leading = (key_t)(KEY_SIGN - rank) | leading_sign(ordering);

@@ -7,9 +7,9 @@ from devarray._core.scratch import Scratch
 from devarray._core.view import View
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.sorting.complex_keys import ComplexSorter
-from devarray._engines.kernels.sorting.cpu import CpuShapeSorter
+from devarray._engines.kernels.sorting.cpu.sorter import CpuShapeSorter
 from devarray._engines.kernels.sorting.elements import element_ordering, element_program
-from devarray._engines.kernels.sorting.gpu import GpuShapeSorter
+from devarray._engines.kernels.sorting.gpu.sorter import GpuShapeSorter
 from devarray._engines.kernels.sorting.sorter import Sorter
 from devarray._engines.kernels.sorting.tiles import Tile, busy_groups, fit_tile, split_into_spans
 

@@ -9,6 +9,7 @@ from devarray._engines.kernels.sorting.cpu import tuning
 from devarray._engines.kernels.sorting.cpu.programs import SLOT_BYTES, Programs
 from devarray._engines.kernels.sorting.cpu.sorts import RowSort, choose_sort
 from devarray._engines.kernels.sorting.keys import key_bits, key_ordering
+from devarray._engines.kernels.sorting.runs import empty_unique_result
 
 
 class HashedUnique:
@@ -52,7 +53,8 @@ class HashedUnique:
         if distinct < 0:
             return None
 
-        result = values, indices, inverse, counts = _empty_result(context, keys, distinct, parts)
+        result = empty_unique_result(context, keys, distinct, parts)
+        values, indices, inverse, counts = result
         self._sort(distinct).run(seen.slice(0, 0, distinct), values, None, ordering, scratch)
         if any(parts):
             described = (values, indices, counts, slots, firsts)
@@ -98,16 +100,6 @@ class SortedUnique:
         sizes, last_heads = scratch.empty((threads,), int64), scratch.empty((threads,), int64)
         launch("count_runs", threads, values, sizes, last_heads, n, ordering)
         distinct = int(context.read(sizes).sum())
-        result = _empty_result(context, keys, distinct, self._parts._replace(inverse=False))
-        result = result._replace(inverse=inverse)
+        result = empty_unique_result(context, keys, distinct, self._parts, inverse)
         launch("describe_runs", threads, values, order, sizes, last_heads, *result, n, ordering)
         return result
-
-
-def _empty_result(context: Context, keys: View, distinct: int, parts: UniqueParts) -> UniqueResult:
-    return UniqueResult(
-        values=context.empty((distinct,), keys.dtype),
-        indices=context.empty((distinct,), int64) if parts.indices else None,
-        inverse=context.empty((keys.size,), int64) if parts.inverse else None,
-        counts=context.empty((distinct,), int64) if parts.counts else None,
-    )

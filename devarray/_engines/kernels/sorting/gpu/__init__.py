@@ -2,7 +2,3 @@
 
 No kernel waits for another group or relies on work-items running in lock step.
 """
-
-from devarray._engines.kernels.sorting.gpu.sorter import GpuShapeSorter
-
-__all__ = ["GpuShapeSorter"]

@@ -1,4 +1,4 @@
-"""The `gather`, `scatter` and `compact` primitives."""
+"""The `gather` and `scatter` primitives."""
 
 from collections.abc import Sequence
 from math import prod
@@ -8,20 +8,17 @@ import numpy as np
 
 from devarray._core import layout
 from devarray._core.context import Context
-from devarray._core.dtypes import DType, int32, int64
-from devarray._core.expression import Value, cast, lower, term
-from devarray._core.layout import Shape, ceil_div, round_up
-from devarray._core.scratch import Scratch
+from devarray._core.dtypes import int32, int64
+from devarray._core.expression import Value, cast, term
+from devarray._core.layout import Shape
 from devarray._core.view import Ramp, View
 from devarray._engines.kernels import walk
-from devarray._engines.kernels.compiler import Compiler
-from devarray._engines.kernels.map import map_expression
-from devarray._engines.kernels.scan import scan
+from devarray._engines.kernels.compiler import Compiler, bits_type
+from devarray._engines.kernels.map import assign
 
 _CPU_LANES = 1024
 _SKIP = np.int64(-(2**62))  # see gather.c
 _INDICES_PER_LAUNCH = 2  # each takes four of a kernel's limited operands
-COMPACT_SEGMENT = 1 << 14
 
 
 class _Lookup(NamedTuple):
@@ -33,7 +30,7 @@ class _Lookup(NamedTuple):
     origin: int
 
 
-class Selector:
+class Indexer:
     def __init__(self, context: Context, compiler: Compiler) -> None:
         self._context = context
         self._compiler = compiler
@@ -52,27 +49,6 @@ class Selector:
         if not is_one_store and any(values.strides[axis : axis + index.ndim]):
             lookup = lookup._replace(picks=self._without_repeats(index, indices, extents))
         self._move(values, target, axis, end, lookup, scatter=True)
-
-    def compact(self, mask: View, source: View | None) -> View:
-        limits = self._compiler.limits
-        dtype = int64 if source is None else source.dtype
-        program = self._compiler.program(
-            "compact.c",
-            group_size=walk.group_size(limits),
-            ELEMENT=_bits_type(dtype),
-            POSITIONS=source is None,
-        )
-        share = round_up(ceil_div(mask.size, walk.most_groups(limits)), COMPACT_SEGMENT)
-        segment = min(share, 1 << 30)  # a segment is counted in 32 bits
-        segments = ceil_div(mask.size, segment)
-        ends = self._context.empty((1, segments, 1), int64)
-        program.launch("count_kept", segments, ends, mask, mask.size, segment)
-        if segments > 1:
-            scan(self._compiler, "sum", ends, ends, Scratch(self._context))
-        out = self._context.empty((self._context.read(ends.slice(1, -1, None)).item(),), dtype)
-        if out.size:
-            program.launch("keep", segments, out, source, mask, ends, mask.size, segment)
-        return out
 
     def _lookup(self, indices: Sequence[View | Ramp], extents: Shape, strides: Shape) -> _Lookup:
         """Combine the indices of several axes into one, an offset from the lowest element."""
@@ -111,8 +87,7 @@ class Selector:
 
     def _compute(self, value: Value, shape: Shape) -> View:
         out = self._context.empty(shape, value.dtype)
-        expression, operands = lower([value])
-        map_expression(self._compiler, expression, [out], operands)
+        assign(self._compiler, out, value)
         return out
 
     def _move(
@@ -141,7 +116,7 @@ class Selector:
             "gather.c",
             group_size=walk.group_size(limits),
             label="scatter" if scatter else "gather",
-            ELEMENT=_bits_type(table.dtype),
+            ELEMENT=bits_type(table.dtype),
             INDEX=f"i{8 * picks.dtype.itemsize}",
             SCATTER=scatter,
             RANK=route.rank,
@@ -150,8 +125,3 @@ class Selector:
         pointers = (table, strided, picks) if scatter else (strided, table, picks)
         groups = walk.group_count(limits, route.chunks, prod(shape))
         program.launch("move", groups, *pointers, lookup.length, lookup.stride, *route[1:])
-
-
-def _bits_type(dtype: DType) -> str:
-    """Return a C type that moves `dtype`'s elements, so that dtypes of one width share a kernel."""
-    return "c64" if dtype.kind == "c" and dtype.itemsize == 8 else f"u{8 * dtype.itemsize}"

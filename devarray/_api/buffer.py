@@ -1,11 +1,11 @@
 """`Buffer`."""
 
-import operator
 from math import prod
 from typing import Any, NoReturn, Self, final
 
 import numpy as np
 
+from devarray._api._checks import as_count, normalize_shape
 from devarray._array.array import DeviceArray, wrap
 from devarray._array.deferred import evaluate_deferred
 from devarray._core import dtypes, layout
@@ -51,11 +51,7 @@ class Buffer:
         dtype = dtypes.as_dtype("view", dtype)
         if dtype in dtypes.SINGLE_PRECISION_OF and not self._device._context.info.has_float64:
             raise TypeError(f"view: {self._device} has no {dtype}; read() and write() take it")
-        extents = shape if isinstance(shape, (tuple, list)) else (shape,)
-        shape = tuple([_count("view", "a length", extent) for extent in extents])
-        too_big = prod(filter(None, shape)) * dtype.itemsize > layout.MAX_SIZE
-        if too_big or len(shape) > layout.MAX_DIMENSIONS:
-            raise ValueError(f"view: shape {shape} is more than an array can have")
+        shape = normalize_shape("view", shape, dtype)
         span = self._span("view", offset, prod(shape) * dtype.itemsize)
         if span.offset % dtype.itemsize:
             raise ValueError(
@@ -67,7 +63,7 @@ class Buffer:
     def read(self, dtype: Any, count: int = 1, offset: int = 0) -> HostArray:
         """Return a NumPy copy of `count` items, of any fixed-size dtype and at any offset."""
         item = _plain("read", np.dtype(dtype))
-        count = _count("read", "count", count)
+        count = as_count("read", "count", count)
         span = self._span("read", offset, count * item.itemsize)
         return np.frombuffer(download(self._device, span).data, item, count)
 
@@ -110,7 +106,7 @@ class Buffer:
         view = self._view
         if view.storage.block is None:
             raise ValueError(f"{function}: the buffer has been freed")
-        offset = _count(function, "offset", offset)
+        offset = as_count(function, "offset", offset)
         if offset + nbytes > view.size:
             raise ValueError(
                 f"{function}: {nbytes:,} bytes at offset {offset:,} "
@@ -123,14 +119,6 @@ def wrap_buffer(device: Device, view: View, kind: str) -> Buffer:
     buffer = object.__new__(Buffer)
     buffer._device, buffer._view, buffer._kind = device, view, kind
     return buffer
-
-
-def _count(function: str, name: str, value: Any) -> int:
-    if not hasattr(value, "__index__"):
-        raise TypeError(f"{function}: {name} must be an integer, not {type(value).__name__}")
-    if (count := operator.index(value)) < 0:
-        raise ValueError(f"{function}: {name} is {count}, but must not be negative")
-    return count
 
 
 def _plain(function: str, dtype: DType) -> DType:

@@ -1,0 +1,24 @@
+"""Copying between NumPy arrays, for transfers."""
+
+import numpy as np
+
+from devarray._core import layout
+from devarray._core.dtypes import HostArray
+from devarray._engines.host.threads import run_parallel, thread_count
+from devarray._engines.host.windows import DIRECT_BLOCK_BYTES
+
+
+def copy_array(target: HostArray, source: HostArray) -> None:
+    """Copy between host arrays of one shape that do not overlap, in threads if they are large."""
+    if target.nbytes <= DIRECT_BLOCK_BYTES:
+        np.copyto(target, source)
+        return
+    axes = layout.memory_order(target.strides)
+    target, source = target.transpose(axes), source.transpose(axes)
+    # One piece a thread, as memcpy bypasses the cache only when a piece is large.
+    piece = layout.ceil_div(target.size, thread_count())
+    if 0 < (target.ctypes.data - source.ctypes.data) % 4096 < 1024:
+        # That path is four times slower if each load's place in its page has just been stored to.
+        piece = min(piece, DIRECT_BLOCK_BYTES // target.itemsize)
+    block = layout.block_shape(target.shape, piece)
+    run_parallel(lambda w: np.copyto(target[w], source[w]), layout.blocks(target.shape, block))

@@ -1,0 +1,85 @@
+"""The `map` primitive."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from devarray._core import layout, profiling
+from devarray._core.dtypes import HostArray
+from devarray._core.engine import MapPlan
+from devarray._core.expression import Expression, Operand, broadcast_operands
+from devarray._core.layout import Shape
+from devarray._core.quiet import quiet_context, quietly
+from devarray._core.view import Ramp, View
+from devarray._engines.host.evaluate import evaluator, step_function
+from devarray._engines.host.threads import thread_count
+from devarray._engines.host.windows import (
+    BLOCK_BYTES,
+    DIRECT_BLOCK_BYTES,
+    Window,
+    collapse,
+    cut,
+    for_each_block,
+)
+
+
+def map_expression(
+    expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
+) -> None:
+    program = evaluator(expression)
+    first = outputs[0]
+    nbytes = first.size * program.widest
+    if nbytes <= BLOCK_BYTES and len(first.shape) <= layout.MAX_DIMENSIONS:
+        arrays = [o.numpy() if isinstance(o, (View, Ramp)) else o for o in operands]
+        quietly(program.write, [out.numpy() for out in outputs], arrays, {})
+        return
+
+    shape, merged = collapse([*outputs, *operands], layout.memory_order(first.strides))
+    block_bytes = BLOCK_BYTES
+    if program.is_direct and not any(isinstance(o, Ramp) for o in operands):
+        block_bytes = max(BLOCK_BYTES, min(DIRECT_BLOCK_BYTES, nbytes // thread_count()))
+    block = _block_for(shape, merged, block_bytes // program.widest)
+
+    def run(window: Window, temporaries: dict[Any, HostArray]) -> None:
+        arrays = [cut(operand, window) for operand in merged]
+        program.write(arrays[: len(outputs)], arrays[len(outputs) :], temporaries)
+
+    for_each_block(run, list(layout.blocks(shape, block)), nbytes)
+
+
+def plan_map(
+    expression: Expression, outputs: Sequence[View], operands: Sequence[Operand]
+) -> MapPlan:
+    program, shape = evaluator(expression), outputs[0].shape
+
+    name = f"map {expression}"
+
+    def run(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
+        nbytes = profiling.bytes_of((outputs, operands)) if profiling.listeners else 0
+        with profiling.timed("kernels", name, "cpu", nbytes):
+            map_expression(expression, outputs, broadcast_operands(operands, shape))
+
+    if len(expression.steps) != 1 or outputs[0].size * program.widest > BLOCK_BYTES:
+        return run
+    function = step_function(expression.steps[0].operation)
+
+    def call_numpy(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
+        if profiling.listeners:
+            return run(outputs, operands)
+        arrays = []
+        for operand in operands:  # a comprehension would be one more call
+            arrays.append(operand.numpy() if isinstance(operand, View) else operand)
+        quiet_context().run(function, *arrays, out=outputs[0].numpy())
+        return None
+
+    return call_numpy
+
+
+def _block_for(shape: Shape, operands: Sequence[Operand], budget: int) -> Shape:
+    """Take whole rows, or square tiles where an operand runs across the rows."""
+    for operand in operands:
+        if isinstance(operand, View) and any(
+            0 < abs(stride) < abs(operand.strides[-1]) for stride in operand.strides
+        ):
+            side = min(shape[-1], max(128, budget // 1024))
+            return layout.block_shape((*shape[:-1], side), budget)
+    return layout.block_shape(shape, budget)
