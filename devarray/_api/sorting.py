@@ -158,4 +158,5 @@ def _row_shape(view: View) -> tuple[int, int]:
 
 
 def _rows(view: View) -> View:
-    return view.reshape(_row_shape(view))
+    """Return a contiguous view as a matrix."""
+    return view.restride(_row_shape(view), (view.shape[-1], 1))

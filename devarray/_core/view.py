@@ -55,6 +55,8 @@ class Strided:  # not an ABC, whose isinstance checks are several times slower
         return self.restride(tuple([shape[a] for a in axes]), tuple([strides[a] for a in axes]))
 
     def move_axis(self, source: int, destination: int) -> Self:
+        if source == destination:
+            return self
         axes = [axis for axis in range(self.ndim) if axis != source]
         axes.insert(destination, source)
         return self.permute(axes)
