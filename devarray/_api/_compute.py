@@ -47,6 +47,7 @@ def assign(device: Device, target: View, value: Value) -> None:
             if not operand.same_elements(target):
                 operands[number] = apart_from(device, operand, target)
             elif operand is value and operand.dtype == target.dtype:
+                target.storage.live_block()
                 return  # as in the second half of `x[key] += y`
     device._engine.map(expression, [target], broadcast_operands(operands, target.shape))
 

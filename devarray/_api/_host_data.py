@@ -9,10 +9,11 @@ import numpy as np
 
 from devarray._api import _foreign
 from devarray._api._checks import device_dtype, nearest_dtype
+from devarray._api._pandas import is_pandas
 from devarray._array import DeviceArray, wrap
 from devarray._core import host_math, layout
 from devarray._core.backend import host_allocation
-from devarray._core.dtypes import DType, HostArray, uint8
+from devarray._core.dtypes import INTEGER, DType, HostArray, uint8
 from devarray._core.exposed import expose
 from devarray._core.quiet import quietly
 from devarray._core.view import View
@@ -51,10 +52,10 @@ def to_numpy(
 ) -> HostArray:
     """Return host data as a NumPy array of `dtype`, or of its own dtype if `device` has that."""
     refuse_masked(function, types)
-    data = _foreign.for_numpy(function, data, types)
+    readable = _foreign.for_numpy(function, data, types)
     is_python = types <= _CONVERTED_ONE_BY_ONE
     try:
-        host: HostArray = quietly(np.asarray, data, dtype if is_python else None)
+        host: HostArray = quietly(np.asarray, readable, dtype if is_python else None)
     except (OverflowError, TypeError, ValueError) as error:
         raise type(error)(f"{function}: {error}") from None
     if is_python and dtype is None:
@@ -66,10 +67,22 @@ def to_numpy(
     if dtype is None or host.dtype.newbyteorder("=") == dtype:
         return host
     require_castable(function, host.dtype, dtype)
+    pieces, axis = _pieces(data)
+    if pieces and dtype.kind in INTEGER and host.dtype.kind == "f" and (abs(host) >= 2**53).any():
+        # The pieces' common dtype may have rounded integers, so each is converted by itself.
+        exact = [to_numpy(function, p, leaf_types(function, p), device, dtype) for p in pieces]
+        return np.stack(exact, axis)
     converted = np.empty(host.shape, dtype)
     if host.size:
         quietly(host_math.cast, host, converted)
     return converted
+
+
+def _pieces(data: Any) -> tuple[Sequence[Any], int]:
+    """Return the parts of `data` that have dtypes of their own, and the axis they lie along."""
+    if is_pandas(type(data)) and data.ndim == 2:
+        return [column for _, column in data.items()], 1
+    return data if isinstance(data, (list, tuple)) else (), 0
 
 
 def require_castable(function: str, source: DType, target: DType) -> None:

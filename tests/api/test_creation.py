@@ -68,6 +68,16 @@ def test_integers_in_a_sequence_never_pass_through_floats(device, data):
     assert xp.asarray(data, dtype=xp.uint64, device=device).tolist() == [int(n) for n in data]
 
 
+def test_integers_beside_other_dtypes_never_pass_through_floats(main_device):
+    big = 2**60 + 1
+    for data, expected in (
+        ([np.int64([big, 1]), np.uint64([2, big])], [[big, 1], [2, big]]),
+        ([[np.float64(1.5), big]], [[1, big]]),
+        ((np.array(big), 2.5), [big, 2]),
+    ):
+        assert xp.asarray(data, dtype=xp.int64, device=main_device).tolist() == expected
+
+
 @pytest.mark.parametrize("data", [[np.int8(1), 300], range(126, 130)])
 def test_a_python_integer_in_any_sequence_must_fit(device, data):
     with pytest.raises(OverflowError, match="asarray"):

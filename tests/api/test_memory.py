@@ -59,6 +59,7 @@ def test_everything_refuses_freed_memory(device):
         lambda: int(x[0]),
         lambda: xp.copyto(x, np.arange(4)),
         lambda: xp.copyto(other, x),
+        lambda: xp.copyto(x, x),
         lambda: pickle.dumps(x),
         lambda: x.__dlpack__(dl_device=(1, 0)),
         lambda: xp.memory.native(x),
