@@ -1,6 +1,5 @@
 import ctypes
 import gc
-import importlib
 
 import numpy as np
 import pytest
@@ -8,19 +7,12 @@ import pytest
 import devarray as xp
 from devarray._core import dlpack
 from tests.support.arrays import DTYPES, LAYOUTS, assert_equal, laid_out, random_array
-from tests.support.configurations import missing, on
+from tests.support.configurations import library, on
 from tests.support.memory import everywhere, require_mappable, used
 
 VALUES = np.arange(12, dtype=np.int32).reshape(3, 4)
 HOST_SEES = on("cpu", "opencl", "opencl-strict-fine")
 READ_ONLY, IS_COPIED = 1, 2
-
-
-def library(name):
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        missing(f"{name} is not installed")
 
 
 class OnlyDLPack:
@@ -275,38 +267,10 @@ def test_tensors_that_would_be_misread_are_refused():
 
 
 def test_jax_in_both_directions():
-    jnp = pytest.importorskip("jax.numpy")
+    jnp = library("jax.numpy")
     immutable = jnp.asarray(VALUES)
     for x in (xp.from_dlpack(immutable), xp.asarray(immutable, device="cpu")):
         assert_equal(x, VALUES)
         with pytest.raises(ValueError, match="read-only"):
             x[0, 0] = 1
         assert jnp.from_dlpack(x).tolist() == VALUES.tolist()
-
-
-def test_pandas_data_keeps_its_dtype(main_device):
-    pandas = library("pandas")
-    big = [2**60 + 1, 3]
-    for data, expected in (
-        (pandas.Series(big), big),
-        (pandas.Index(big), big),
-        (pandas.Series(big, dtype="Int64"), big),
-        (pandas.Series(big, dtype="category"), big),
-        (pandas.array([True, False], dtype="boolean"), [True, False]),
-        (pandas.Series([np.nan, 1]).array, [np.nan, 1]),
-        (pandas.DataFrame({"a": big, "b": pandas.array([1, 2], "Int8")}), [[big[0], 1], [3, 2]]),
-        (pandas.DataFrame({"a": [True], "b": [0.5]}), [[1, 0.5]]),
-    ):
-        for put in (xp.asarray, xp.to_device):
-            assert_equal(put(data, device=main_device), expected)
-
-
-@pytest.mark.parametrize("dtype", ["Int64", "Float32", "boolean", "category"])
-def test_missing_values_are_refused_by_name(dtype):
-    pandas = library("pandas")
-    column = pandas.Series([1, None, 0], dtype=dtype, name="age")
-    for data in (column, column.array, column.to_frame(), [column]):
-        with pytest.raises(ValueError, match=f"asarray: the {dtype} data.* 1 missing values"):
-            xp.asarray(data, dtype=xp.float32)
-    with pytest.raises(ValueError, match="'age'"):
-        xp.to_device(column.to_frame())

@@ -6,8 +6,9 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import assert_close, assert_equal, random_array
+from tests.support.configurations import library
 
-xpx = pytest.importorskip("array_api_extra")
+xpx = library("array_api_extra")
 
 
 def test_compat_finds_the_namespace(main_device):

@@ -8,11 +8,11 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import assert_close, assert_equal, laid_out, random_array
-from tests.support.configurations import on
+from tests.support.configurations import library, on
 
-dask = pytest.importorskip("dask")
-da = pytest.importorskip("dask.array")
-xd = pytest.importorskip("devarray.dask")
+dask = library("dask")
+da = library("dask.array")
+xd = library("devarray.dask")
 
 QUICK = """
 a * 2 + a[0]

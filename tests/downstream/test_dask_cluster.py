@@ -8,11 +8,12 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import assert_close, assert_equal, random_array
+from tests.support.configurations import library
 
-dask = pytest.importorskip("dask")
-da = pytest.importorskip("dask.array")
-distributed = pytest.importorskip("distributed")
-xd = pytest.importorskip("devarray.dask")
+dask = library("dask")
+da = library("dask.array")
+distributed = library("distributed")
+xd = library("devarray.dask")
 
 CHUNK, CHUNKS = 1 << 17, 20
 POOL_LIMIT = 8 << 20  # the data takes 20 MiB

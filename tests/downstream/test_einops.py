@@ -4,9 +4,10 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import assert_close, assert_equal, random_array
+from tests.support.configurations import library
 
-einops = pytest.importorskip("einops")
-standard = pytest.importorskip("einops.array_api")
+einops = library("einops")
+standard = library("einops.array_api")
 
 
 @pytest.mark.parametrize(

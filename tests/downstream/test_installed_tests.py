@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.configurations import library
+
 # Each one's tests, and whether their assertions call np.asarray.
 SUITES = {
     "xarray": ("tests/test_duck_array_wrapping.py", False),
@@ -15,10 +17,10 @@ SUITES = {
 
 
 @pytest.mark.downstream
-@pytest.mark.parametrize("library", SUITES)
-def test_only_the_listed_tests_fail(main_device, library):
-    package = Path(pytest.importorskip(library).__file__).parent
-    tests, implicit_transfers = SUITES[library]
+@pytest.mark.parametrize("name", SUITES)
+def test_only_the_listed_tests_fail(main_device, name):
+    package = Path(library(name).__file__).parent
+    tests, implicit_transfers = SUITES[name]
     command = [sys.executable, "-m", "pytest", package / tests, "-k", "devarray", "-q", "--tb=line"]
     command += ["-c", os.devnull, "--rootdir", package.parent, "--confcutdir", package]
     command += ["-W", "error::DeprecationWarning"]  # which array-api-extra's tests rely on

@@ -5,8 +5,9 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import assert_close, random_array
+from tests.support.configurations import library
 
-xr = pytest.importorskip("xarray")
+xr = library("xarray")
 
 QUICK = """
 a * 2 + a.isel(t=0)

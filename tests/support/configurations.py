@@ -1,5 +1,6 @@
 """The devices that tests run on: every back end, kernel shape and memory kind."""
 
+import importlib
 import os
 import re
 import shutil
@@ -31,7 +32,14 @@ def missing(reason):
     """Skip for want of a tool or driver, except in CI, which installs them all."""
     if os.environ.get("CI"):
         pytest.fail(reason)
-    pytest.skip(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def library(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        missing(f"{name} is not installed")
 
 
 def refusing_doubles(compile_source):

@@ -14,6 +14,7 @@ from devarray._engines.kernels.sorting.gpu import hashing, radix
 from devarray._engines.kernels.sorting.gpu.short_rows import ShortRowSort
 from devarray._engines.kernels.sorting.runs import RunFinder
 from tests.engines.kernels.rig import ALL_PARTS, Rig, random_keys, tiny_gpu, typical_gpu
+from tests.support.configurations import library
 
 REAL = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "f4", "i8", "u8", "f8"]
 EACH_WIDTH = ["i1", "u2", "f4", "i8"]
@@ -223,7 +224,7 @@ def test_kernels_stay_within_the_limits_of_the_device(local_memory, max_group_si
     rig = Rig("gpu", compute_units=2, local_memory=local_memory, max_group_size=max_group_size)
     rig.check_unique(random_keys(4000, "i8"))
     rig.check_unique(random_keys(HASH_FROM, "i8", 20))
-    asked = pytest.importorskip("pyopencl").kernel_work_group_info
+    asked = library("pyopencl").kernel_work_group_info
     for module in rig.built.values():
         for kernel in module.all_kernels():
             (device,) = module.devices
@@ -268,7 +269,7 @@ def test_more_than_2_to_the_31_keys():
 
 
 def test_the_same_source_compiles_as_cuda():
-    nvrtc = pytest.importorskip("cupy").cuda.nvrtc
+    nvrtc = library("cupy").cuda.nvrtc
     rig = typical_gpu()
     for dtype in ("u1", "f4", "c16"):
         rig.check_unique(random_keys(5000, dtype))
