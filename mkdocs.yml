@@ -1,5 +1,6 @@
 site_name: devarray
 theme: readthedocs
+extra_css: [style.css]
 strict: true
 validation:
   anchors: warn
@@ -32,3 +33,7 @@ plugins:
             show_source: false
             show_bases: false
             merge_init_into_class: true
+            separate_signature: true
+            show_signature_annotations: true
+            line_length: 100
+            docstring_section_style: list

@@ -12,6 +12,8 @@ from devarray._runtime.settings import device_or_default, get_default_device
 
 
 class NamespaceInfo:
+    """What `__array_namespace_info__` returns."""
+
     def capabilities(self) -> dict[str, Any]:
         """Return which optional parts of the standard are supported, on every device."""
         return {
