@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import platform
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -9,6 +11,7 @@ from typing import Any
 
 import devarray as xp
 from devarray import _selftest
+from devarray._engines.host.threads import thread_count
 from devarray._runtime.device import ACCELERATORS, why_absent
 
 
@@ -32,11 +35,9 @@ def _list(devices: Sequence[xp.Device], as_json: bool) -> None:
     present = [_describe(device) for device in devices]
     absent = {family: why for family in reversed(ACCELERATORS) if (why := why_absent(family))}
     if as_json:
-        print(
-            json.dumps({"version": xp.__version__, "devices": present, "absent": absent}, indent=2)
-        )
+        print(json.dumps(_setting() | {"devices": present, "absent": absent}, indent=2))
         return
-    print(f"devarray {xp.__version__}")
+    _print_setting()
     for entry in present:
         if "error" in entry:
             print(f"{entry['name']:<10}cannot be opened: {entry['error']}")
@@ -49,6 +50,35 @@ def _list(devices: Sequence[xp.Device], as_json: bool) -> None:
         )
     for family, why in absent.items():
         print(f"{family:<10}absent: {why}")
+
+
+def _setting() -> dict[str, Any]:
+    """Return what a bug report needs besides the devices."""
+    variables = {name: os.environ[name] for name in os.environ if name.startswith("DEVARRAY_")}
+    problems = []
+    for read_variable in (xp.get_default_device, thread_count):
+        try:
+            read_variable()
+        except ValueError as error:
+            problems.append(str(error))
+    if (allowed := variables.get("DEVARRAY_IMPLICIT_TRANSFERS", "")) not in ("", "0", "1"):
+        problems.append(f"DEVARRAY_IMPLICIT_TRANSFERS is {allowed!r}, but only 1 allows them")
+    return {
+        "version": xp.__version__,
+        "python": platform.python_version(),
+        "platform": platform.platform(),
+        "variables": variables,
+        "problems": problems,
+    }
+
+
+def _print_setting() -> None:
+    setting = _setting()
+    print(f"devarray {setting['version']}, Python {setting['python']}")
+    for name, value in setting["variables"].items():
+        print(f"{name}={value}")
+    for problem in setting["problems"]:
+        print(f"problem: {problem}")
 
 
 def _describe(device: xp.Device) -> dict[str, Any]:
@@ -67,9 +97,11 @@ def _describe(device: xp.Device) -> dict[str, Any]:
 
 
 def _check(devices: Sequence[xp.Device], as_json: bool) -> int:
+    if not as_json:
+        _print_setting()
     reports = [_check_one(device, verbose=not as_json) for device in devices]
     if as_json:
-        print(json.dumps({"version": xp.__version__, "devices": reports}, indent=2))
+        print(json.dumps(_setting() | {"devices": reports}, indent=2))
     return int(any(report["failed"] for report in reports))
 
 

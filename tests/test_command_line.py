@@ -1,6 +1,7 @@
 """`python -m devarray`."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -22,6 +23,7 @@ def test_every_back_end_is_listed_or_explained():
     cpu = listing["devices"][0]
     assert (cpu["name"], cpu["memory_kinds"], cpu["float64"]) == ("cpu", ["host"], True)
     assert cpu["memory_bytes"] > 0
+    assert listing["problems"] == [] and "DEVARRAY_CACHE_DIR" in listing["variables"]
 
 
 def test_the_text_says_what_each_device_offers_and_what_to_install(capsys, monkeypatch):
@@ -30,6 +32,15 @@ def test_the_text_says_what_each_device_offers_and_what_to_install(capsys, monke
     text = capsys.readouterr().out
     assert "GiB; float64; memory kinds host" in text
     assert "cuda      absent: install its driver" in text
+
+
+def test_bad_settings_are_named_beside_the_devices():
+    bad = {"DEVICE": "gpu", "NUM_THREADS": "0", "IMPLICIT_TRANSFERS": "true"}
+    environment = os.environ | {f"DEVARRAY_{name}": value for name, value in bad.items()}
+    command = [sys.executable, "-m", "devarray"]
+    text = subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+    assert all(f"problem: DEVARRAY_{name}" in text for name in bad)
+    assert "memory kinds host" in text
 
 
 def test_a_device_that_cannot_be_opened_is_reported(capsys, monkeypatch):
