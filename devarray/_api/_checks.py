@@ -133,7 +133,10 @@ def device_dtype(function: str, device: Device, dtype: Any, default: DType | Non
         return nearest_dtype(device, default)
     asked = dtypes.as_dtype(function, dtype)
     if (nearest := nearest_dtype(device, asked)) != asked:
-        raise TypeError(f"{function}: {device} has no {asked}; pass dtype={nearest}")
+        raise TypeError(
+            f"{function}: {device} has no {asked}; use {nearest}, "
+            f"as in asarray(data, dtype=xp.{nearest}, device='{device}')"
+        )
     return asked
 
 

@@ -54,6 +54,8 @@ def to_numpy(
     refuse_masked(function, types)
     readable = _foreign.for_numpy(function, data, types)
     is_python = types <= _CONVERTED_ONE_BY_ONE
+    if is_python and float in types and dtype is not None and dtype.kind in INTEGER:
+        readable = _saturated(readable, np.iinfo(dtype).min, np.iinfo(dtype).max)
     try:
         host: HostArray = quietly(np.asarray, readable, dtype if is_python else None)
     except (OverflowError, TypeError, ValueError) as error:
@@ -62,6 +64,8 @@ def to_numpy(
         if int in types and types <= {int, bool} and host.dtype.kind not in "iu":
             raise OverflowError(f"{function}: these integers fit no integer dtype; pass a dtype")
         dtype = nearest_dtype(device, host.dtype) if host.dtype.kind in "fc" else None
+    if host.dtype == object:
+        return _from_objects(function, host, device, dtype)
     if dtype is None or host.dtype.kind not in "biufc":
         device_dtype(function, device, host.dtype)
     if dtype is None or host.dtype.newbyteorder("=") == dtype:
@@ -76,6 +80,29 @@ def to_numpy(
     if host.size:
         quietly(host_math.cast, host, converted)
     return converted
+
+
+def _saturated(data: Any, low: int, high: int) -> Any:
+    """Cast the Python floats in `data` as an array's are cast, where NumPy would raise."""
+    if isinstance(data, (list, tuple)):
+        return [_saturated(item, low, high) for item in data]
+    if not isinstance(data, float):
+        return data
+    return int(min(max(data, low), high)) if data == data else 0
+
+
+def _from_objects(function: str, host: HostArray, device: Device, dtype: DType | None) -> HostArray:
+    types = set(map(type, host.flat))
+    if others := [t for t in types if not issubclass(t, (int, float, complex, np.number, np.bool))]:
+        names = ", ".join(sorted(t.__name__ for t in others))
+        raise TypeError(
+            f"{function}: objects of type {names} are not supported; "
+            "pass numbers, in lists, tuples or an array"
+        )
+    if dtype is None:
+        raise TypeError(f"{function}: dtype object is not supported; give asarray() a dtype=")
+    numbers = [item.item() if isinstance(item, np.generic) else +item for item in host.flat]
+    return to_numpy(function, numbers, set(map(type, numbers)), device, dtype).reshape(host.shape)
 
 
 def _pieces(data: Any) -> tuple[Sequence[Any], int]:

@@ -46,7 +46,7 @@ def as_array(
             )
         if device is not CPU and not implicit_transfers_allowed():
             raise TypeError(
-                f"{function}: {name} is a NumPy array, but the work is on {device}; "
+                f"{function}: {name} is in host memory, but the work is on {device}; "
                 "upload it with to_device(), or use `with allow_implicit_transfers():`"
             )
     dtype = None

@@ -34,6 +34,7 @@ from devarray._runtime.device import Device, DeviceLike
 from devarray._runtime.settings import device_or_default
 
 Size: TypeAlias = int | tuple[int, ...] | None
+Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | None"
 Parameter: TypeAlias = float | DeviceArray
 
 _HALF = np.uint64(32)
@@ -47,11 +48,9 @@ class Generator:
     device, bit for bit, and the same normal values to rounding. Without `size`, results are 0-d.
     """
 
-    def __init__(
-        self, seed: int | Sequence[int] | None = None, *, device: DeviceLike | None = None
-    ) -> None:
+    def __init__(self, seed: Seed = None, *, device: DeviceLike | None = None) -> None:
         try:
-            low, high = np.random.SeedSequence(seed).generate_state(2, np.uint64).tolist()
+            low, high = np.random.Philox(seed).state["state"]["key"].tolist()
         except (TypeError, ValueError) as error:
             raise type(error)(f"default_rng: {error}") from None
         self._key = high << 64 | low
@@ -126,7 +125,9 @@ class Generator:
         last = as_integer("integers", "high", high) - (not endpoint)
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         if not least <= first <= last <= most:
-            raise ValueError(f"integers: {first} to {last} is empty, or not within {dtype}")
+            raise ValueError(
+                f"integers: the range from {low} to {high} is empty, or not within {dtype}"
+            )
         shape, count = _shape("integers", size, dtype), last - first + 1
         drawn: Value = self._bits(shape, 8)
         if count <= 2**32:
@@ -203,9 +204,7 @@ class Generator:
 _counters = threading.Lock()  # one for all generators, which can then be pickled and copied
 
 
-def default_rng(
-    seed: int | Sequence[int] | Generator | None = None, *, device: DeviceLike | None = None
-) -> Generator:
+def default_rng(seed: "Seed | Generator" = None, *, device: DeviceLike | None = None) -> Generator:
     """Return a generator on `device`, seeded by non-negative integers, or else by the system.
 
     Its bits are those of `numpy.random.Philox(seed)`. A `Generator` is returned as it is.

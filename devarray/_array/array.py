@@ -110,7 +110,7 @@ class DeviceArray(NumpyMethods):
     def T(self) -> DeviceArray:
         """A transposed view of a 2-D array."""
         if self.ndim != 2:
-            raise ValueError(f"T: the array has {self.ndim} axes, not 2; use mT or permute_dims()")
+            raise ValueError(f"T: the array is {self.ndim}-D, not 2-D; use transpose()")
         return self.mT
 
     @property

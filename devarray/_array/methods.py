@@ -26,10 +26,22 @@ class NumpyMethods:
         """A view of the real parts."""
         return self._call("real")
 
+    @real.setter
+    def real(self, values: Any) -> None:
+        parts: Any = self.real
+        parts[...] = values
+
     @property
     def imag(self) -> Self:
         """A view of the imaginary parts, or zeros for a dtype that has none."""
         return self._call("imag")
+
+    @imag.setter
+    def imag(self, values: Any) -> None:
+        if not self._call("iscomplexobj"):
+            raise TypeError("imag: the array has no imaginary parts; convert it with astype()")
+        parts: Any = self.imag
+        parts[...] = values
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True, **options: Any) -> Self:
         """Return the elements converted to `dtype`. The options are `casting` and `order`."""

@@ -1,7 +1,7 @@
 """`bincount`."""
 
 from devarray._api import statistics
-from devarray._api._checks import as_count, nearest_dtype, require_kind
+from devarray._api._checks import as_count, check_shape, nearest_dtype, require_kind
 from devarray._api._operands import as_array, as_arrays
 from devarray._api.conversion import astype
 from devarray._api.creation import arange, zeros
@@ -41,7 +41,9 @@ def bincount(
     lowest, highest = concat([bins[:1], bins[-1:]]).tolist()
     if lowest < 0:
         raise ValueError(f"bincount: x holds {lowest}, but must not hold negative numbers")
-    out = zeros(max(highest + 1, length), dtype=dtype, device=device)
+    out = zeros(
+        check_shape("bincount", (max(highest + 1, length),), dtype), dtype=dtype, device=device
+    )
     if weights is not None:
         totals = _run_sums(astype(sort_by_key(x, weights).values, dtype, copy=False), totals)
     device._engine.scatter(out._view, totals._view, 0, [astype(bins, dtypes.int64)._view])

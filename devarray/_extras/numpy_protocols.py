@@ -53,7 +53,9 @@ def array_ufunc(
     except UnsupportedError as gap:
         reason = str(gap)
     if method == "at" and isinstance(inputs[0], DeviceArray) and inputs[0]._device is not CPU:
-        raise TypeError(f"{reason} on {inputs[0]._device}")  # NumPy would update a copy
+        raise TypeError(  # NumPy would update a copy
+            f"{reason} on {inputs[0]._device}; update a copy from to_host(), and copyto() it back"
+        )
     return _leave_to_numpy(reason, x, getattr(ufunc, method), inputs, kwargs)
 
 

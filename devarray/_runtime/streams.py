@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import AbstractContextManager, nullcontext
-from typing import Self, final
+from typing import NoReturn, Self, final
 
 from devarray._core.timeline import Timeline
 from devarray._runtime.device import Device, DeviceLike
@@ -104,6 +104,9 @@ class Stream:
 
     def __repr__(self) -> str:
         return f"<Stream on {self._device}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Stream cannot be pickled or copied; make one in each process")
 
 
 def on_stream(function: str, stream: object, *devices: Device) -> AbstractContextManager[object]:

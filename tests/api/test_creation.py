@@ -84,6 +84,29 @@ def test_a_python_integer_in_any_sequence_must_fit(device, data):
         xp.asarray(data, dtype=xp.int8, device=device)
 
 
+def test_python_floats_saturate_as_the_floats_of_an_array_do(main_device):
+    data = [300.7, -1.5, np.nan, np.inf, 2.9, 7]
+    assert xp.asarray(data, dtype=xp.uint8, device=main_device).tolist() == [255, 0, 0, 255, 2, 7]
+    assert xp.asarray(-1e30, dtype=xp.int64, device=main_device).item() == -(2**63)
+    with pytest.raises(OverflowError, match="asarray"):
+        xp.asarray([0.5, 300], dtype=xp.uint8, device=main_device)
+
+
+def test_numbers_held_as_objects_convert_to_the_dtype_given(main_device):
+    big = 2**60 + 1
+    held = np.array([[big, 2.5], [np.float32(3), True]], object)
+    assert xp.asarray(held, dtype=xp.int64, device=main_device).tolist() == [[big, 2], [3, 1]]
+    assert xp.asarray([np.float32(1), 2**70], dtype=xp.float64).tolist() == [1, 2**70]
+
+
+@pytest.mark.parametrize(
+    ("data", "name"), [([1, None], "NoneType"), ({1}, "set"), (iter([1]), "list_iterator")]
+)
+def test_what_is_not_a_number_is_named(data, name):
+    with pytest.raises(TypeError, match=f"asarray: objects of type {name}"):
+        xp.asarray(data, dtype=xp.float64)
+
+
 def test_a_masked_fill_value_is_refused(device):
     with pytest.raises(TypeError, match="full: a masked array"):
         xp.full(2, np.ma.masked, device=device)

@@ -144,3 +144,9 @@ def test_parameters_of_any_real_dtype_act_as_floats(device):
     )
     with pytest.raises(OverflowError, match="no finite width"):
         generator().uniform(-1e308, 1e308)
+
+
+def test_a_seed_sequence_seeds_as_it_does_numpys_philox():
+    _, child = np.random.SeedSequence(1).spawn(2)
+    expected = np.random.Generator(np.random.Philox(child)).random(5)
+    assert_equal(xp.random.default_rng(child, device="cpu").random(5), expected)

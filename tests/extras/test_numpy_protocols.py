@@ -248,3 +248,13 @@ def test_methods_copy_and_share_as_numpys_do():
     for view in (x.ravel(), x.transpose(), x.real, x.astype(x.dtype, copy=False)):
         view += 1
     assert x.tolist() == [[4, 4], [4, 4]]
+
+
+def test_real_and_imaginary_parts_can_be_assigned(main_device):
+    z = xp.asarray([1 + 2j, 3 + 4j], device=main_device)
+    z.real *= 2
+    z.imag = 5
+    assert z.tolist() == [2 + 5j, 6 + 5j]
+    with pytest.raises(TypeError, match="no imaginary parts"):
+        z.real.imag = 1
+    assert np.transpose(z, 0).tolist() == z.tolist()

@@ -1,3 +1,4 @@
+import pickle
 import threading
 
 import numpy as np
@@ -119,6 +120,8 @@ def test_bad_input(device):
         stream.record(timing=True).elapsed_since(stream.record())
     with pytest.raises(ValueError, match=f"are on {device} and cpu"):
         stream.record(timing=True).elapsed_since(elsewhere.record(timing=True))
+    with pytest.raises(TypeError, match="a Stream cannot be pickled"):
+        pickle.dumps(stream)
     with pytest.raises(TypeError, match="expected an Event"):
         stream.wait_event(stream)
     with pytest.raises(ValueError, match=f"stream is on cpu but the data is on {device}"):
