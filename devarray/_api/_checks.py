@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, SupportsIndex
 
 from numpy.exceptions import AxisError
 
@@ -16,6 +16,7 @@ from devarray._core.layout import MAX_DIMENSIONS, MAX_SIZE, Shape
 from devarray._runtime.device import Device
 
 Axes = int | Sequence[int] | None
+ShapeLike = SupportsIndex | Sequence[SupportsIndex]
 
 _KIND_NAMES = {"b": "bool", "i": "integer", "u": "integer", "f": "real floating", "c": "complex"}
 

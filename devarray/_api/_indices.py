@@ -1,7 +1,7 @@
 """Index arrays: bringing them to the device, and checking their range before anything is moved."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from devarray._core.dtypes import HostArray
 from devarray._core.expression import Value, cast, lower, term
 from devarray._core.view import View
 from devarray._runtime.device import Device
+
+Indices = DeviceArray | HostArray | Sequence[Any] | int
 
 
 class Index(NamedTuple):

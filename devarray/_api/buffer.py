@@ -5,11 +5,11 @@ from typing import Any, NoReturn, Self, final
 
 import numpy as np
 
-from devarray._api._checks import as_count, normalize_shape
+from devarray._api._checks import ShapeLike, as_count, normalize_shape
 from devarray._array.array import DeviceArray, wrap
 from devarray._array.deferred import evaluate_deferred
 from devarray._core import dtypes, layout
-from devarray._core.dtypes import DType, HostArray, uint8
+from devarray._core.dtypes import DType, DTypeLike, HostArray, uint8
 from devarray._core.view import View
 from devarray._runtime.device import Device
 from devarray._runtime.transfers import download, upload
@@ -46,7 +46,7 @@ class Buffer:
         """Where the bytes live."""
         return self._device
 
-    def view(self, dtype: DType, shape: int | tuple[int, ...], offset: int = 0) -> DeviceArray:
+    def view(self, dtype: DTypeLike, shape: ShapeLike, offset: int = 0) -> DeviceArray:
         """Return a row-major array that shares this memory. Bytes seen as bool must be 0 or 1."""
         dtype = dtypes.as_dtype("view", dtype)
         if dtype in dtypes.SINGLE_PRECISION_OF and not self._device._context.info.has_float64:

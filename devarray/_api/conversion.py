@@ -11,7 +11,7 @@ from devarray._api._operands import as_array
 from devarray._api.exchange import to_device
 from devarray._api.joining import stack
 from devarray._array import DeviceArray
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DTypeLike
 from devarray._core.expression import cast
 from devarray._runtime.device import CPU, Device, DeviceLike
 from devarray._runtime.settings import device_or_default
@@ -21,7 +21,7 @@ def asarray(
     obj: Any,
     /,
     *,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
     copy: bool | None = None,
 ) -> DeviceArray:
@@ -64,12 +64,12 @@ def _first_device(data: Any) -> Device | None:
     return data._device if isinstance(data, DeviceArray) else None
 
 
-def _join(items: Any, dtype: DType | None, device: Device | None) -> DeviceArray:
+def _join(items: Any, dtype: DTypeLike | None, device: Device | None) -> DeviceArray:
     return stack([asarray(item, dtype=dtype, device=device) for item in items])
 
 
 def astype(
-    x: DeviceArray, dtype: DType, /, *, copy: bool = True, device: DeviceLike | None = None
+    x: DeviceArray, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return `x` converted to `dtype`.
 
@@ -82,7 +82,11 @@ def astype(
 
 
 def _convert(
-    function: str, x: DeviceArray, dtype: DType | None, device: DeviceLike | None, copy: bool | None
+    function: str,
+    x: DeviceArray,
+    dtype: DTypeLike | None,
+    device: DeviceLike | None,
+    copy: bool | None,
 ) -> DeviceArray:
     target = x._device if device is None else Device(device)
     dtype = device_dtype(function, target, x.dtype if dtype is None else dtype)

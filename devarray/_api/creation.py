@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from devarray._api._checks import (
+    ShapeLike,
     as_integer,
     check_shape,
     device_dtype,
@@ -19,55 +20,53 @@ from devarray._api._compute import assign, compute, copied
 from devarray._api._host_data import refuse_masked, require_castable
 from devarray._api._operands import SCALARS, as_array, as_arrays, as_scalar, promote
 from devarray._api.conversion import asarray
-from devarray._array import DeviceArray, wrap
+from devarray._array import ArrayOrScalar, DeviceArray, wrap
 from devarray._core import dtypes
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DTypeLike
 from devarray._core.expression import Value, cast, term
 from devarray._core.layout import MAX_SIZE, Shape
 from devarray._core.view import Ramp
 from devarray._runtime.device import Device, DeviceLike
 from devarray._runtime.settings import device_or_default
 
-ShapeLike = int | tuple[int, ...]
-
 
 def empty(
-    shape: ShapeLike, *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: ShapeLike, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return an array whose elements are not initialised."""
     return _new("empty", shape, dtype, device_or_default(device))
 
 
 def empty_like(
-    x: DeviceArray, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    x: DeviceArray, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return an uninitialised array with the shape, and by default the dtype and device, of `x`."""
     return _new_like("empty_like", x, dtype, device)
 
 
 def zeros(
-    shape: ShapeLike, *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: ShapeLike, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return an array of zeros."""
     return _fill("zeros", _new("zeros", shape, dtype, device_or_default(device)), 0)
 
 
 def zeros_like(
-    x: DeviceArray, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    x: DeviceArray, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return zeros with the shape, and by default the dtype and device, of `x`."""
     return _fill("zeros_like", _new_like("zeros_like", x, dtype, device), 0)
 
 
 def ones(
-    shape: ShapeLike, *, dtype: DType | None = None, device: DeviceLike | None = None
+    shape: ShapeLike, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return an array of ones."""
     return _fill("ones", _new("ones", shape, dtype, device_or_default(device)), 1)
 
 
 def ones_like(
-    x: DeviceArray, /, *, dtype: DType | None = None, device: DeviceLike | None = None
+    x: DeviceArray, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return ones with the shape, and by default the dtype and device, of `x`."""
     return _fill("ones_like", _new_like("ones_like", x, dtype, device), 1)
@@ -75,9 +74,9 @@ def ones_like(
 
 def full(
     shape: ShapeLike,
-    fill_value: complex,
+    fill_value: ArrayOrScalar,
     *,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> DeviceArray:
     """Return an array filled with a scalar, or with the value of a 0-d array."""
@@ -95,9 +94,9 @@ def full(
 def full_like(
     x: DeviceArray,
     /,
-    fill_value: complex,
+    fill_value: ArrayOrScalar,
     *,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> DeviceArray:
     """Return `fill_value` with the shape, and by default the dtype and device, of `x`."""
@@ -105,13 +104,13 @@ def full_like(
     return _fill("full_like", _new_like("full_like", x, dtype, device), fill)
 
 
-def _new(function: str, shape: ShapeLike, dtype: DType | None, device: Device) -> DeviceArray:
+def _new(function: str, shape: ShapeLike, dtype: DTypeLike | None, device: Device) -> DeviceArray:
     dtype = device_dtype(function, device, dtype, dtypes.float64)
     return wrap(device, device._context.empty(normalize_shape(function, shape, dtype), dtype))
 
 
 def _new_like(
-    function: str, x: DeviceArray, dtype: DType | None, device: DeviceLike | None
+    function: str, x: DeviceArray, dtype: DTypeLike | None, device: DeviceLike | None
 ) -> DeviceArray:
     x = as_array(function, x)
     target = x._device if device is None else Device(device)
@@ -136,12 +135,12 @@ def _fill(function: str, out: DeviceArray, fill: object) -> DeviceArray:
 
 
 def arange(
-    start: float,
+    start: ArrayOrScalar,
     /,
-    stop: float | None = None,
-    step: float = 1,
+    stop: ArrayOrScalar | None = None,
+    step: ArrayOrScalar = 1,
     *,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> DeviceArray:
     """Return `start + i * step` for each `i` at which that comes before `stop`.
@@ -180,12 +179,12 @@ def arange(
 
 
 def linspace(
-    start: complex,
-    stop: complex,
+    start: ArrayOrScalar,
+    stop: ArrayOrScalar,
     /,
     num: int,
     *,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
     endpoint: bool = True,
 ) -> DeviceArray:
@@ -236,7 +235,7 @@ def eye(
     /,
     *,
     k: int = 0,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> DeviceArray:
     """Return a matrix of zeros, with ones on the `k`th diagonal above the main one."""

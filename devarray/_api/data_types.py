@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from devarray._api._operands import SCALARS, promote
-from devarray._array import DeviceArray
+from devarray._array import ArrayOrScalar, DeviceArray
 from devarray._core import dtypes
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DType, DTypeLike
 
 _KINDS = {
     "bool": "b",
@@ -37,14 +37,14 @@ class IntegerInfo(SimpleNamespace):
     dtype: DType
 
 
-def can_cast(from_: DType | DeviceArray, to: DType, /) -> bool:
+def can_cast(from_: DTypeLike | DeviceArray, to: DTypeLike, /) -> bool:
     """Return whether promoting `from_` with `to` gives `to`, on the device of an array."""
     to = dtypes.as_dtype("can_cast", to)
     device = from_._device if isinstance(from_, DeviceArray) else None
     return promote("can_cast", device, _dtype_of("can_cast", from_), to) == to
 
 
-def finfo(type: DType | DeviceArray, /) -> FloatInfo:
+def finfo(type: DTypeLike | DeviceArray, /) -> FloatInfo:
     """Return the limits of a floating dtype, or of a complex one's parts, as Python numbers."""
     dtype = _dtype_of("finfo", type)
     if dtype.kind not in dtypes.FLOATING:
@@ -54,7 +54,7 @@ def finfo(type: DType | DeviceArray, /) -> FloatInfo:
     return FloatInfo(bits=info.bits, dtype=dtypes.real_dtype(dtype), **limits)
 
 
-def iinfo(type: DType | DeviceArray, /) -> IntegerInfo:
+def iinfo(type: DTypeLike | DeviceArray, /) -> IntegerInfo:
     """Return the limits of an integer dtype, as Python integers."""
     dtype = _dtype_of("iinfo", type)
     if dtype.kind not in dtypes.INTEGER:
@@ -63,7 +63,7 @@ def iinfo(type: DType | DeviceArray, /) -> IntegerInfo:
     return IntegerInfo(bits=info.bits, max=info.max, min=info.min, dtype=dtype)
 
 
-def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
     """Return whether `dtype` is of a kind, such as `"integral"`, or of any in a tuple."""
     dtype = dtypes.as_dtype("isdtype", dtype)
     matches = []
@@ -77,7 +77,7 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
     return any(matches)
 
 
-def result_type(*arrays_and_dtypes: DeviceArray | complex | DType) -> DType:
+def result_type(*arrays_and_dtypes: ArrayOrScalar | DTypeLike) -> DType:
     """Return the dtype that the arguments promote to. Different kinds promote as in NumPy 2."""
     if not arrays_and_dtypes:
         raise ValueError("result_type: give at least one array or dtype")

@@ -13,7 +13,7 @@ from devarray._api._checks import require_kind
 from devarray._api._compute import compute_or_defer
 from devarray._api._operands import as_array, as_operands, promote
 from devarray._api._terms import shape_of, value_of
-from devarray._array import DeviceArray
+from devarray._array import ArrayOrScalar, DeviceArray
 from devarray._core import dtypes
 from devarray._core.expression import Value, cast, term
 from devarray._runtime.device import Device
@@ -37,7 +37,7 @@ def acosh(x: DeviceArray, /) -> DeviceArray:
     return unary("acosh", x)
 
 
-def add(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+def add(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 + x2`. Integers wrap on overflow."""
     return binary("add", x1, x2)
 
@@ -57,7 +57,7 @@ def atan(x: DeviceArray, /) -> DeviceArray:
     return unary("atan", x)
 
 
-def atan2(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def atan2(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return the angle of the point (`x2`, `x1`), in radians from -pi to pi."""
     return binary("atan2", x1, x2)
 
@@ -67,7 +67,7 @@ def atanh(x: DeviceArray, /) -> DeviceArray:
     return unary("atanh", x)
 
 
-def bitwise_and(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+def bitwise_and(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 & x2`."""
     return binary("bitwise_and", x1, x2)
 
@@ -77,22 +77,22 @@ def bitwise_invert(x: DeviceArray, /) -> DeviceArray:
     return unary("bitwise_invert", x)
 
 
-def bitwise_left_shift(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+def bitwise_left_shift(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 << x2`. A count that is negative or past the dtype's width gives 0."""
     return binary("bitwise_left_shift", x1, x2)
 
 
-def bitwise_or(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+def bitwise_or(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 | x2`."""
     return binary("bitwise_or", x1, x2)
 
 
-def bitwise_right_shift(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+def bitwise_right_shift(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 >> x2`. A count that is negative or past the width leaves the sign: 0 or -1."""
     return binary("bitwise_right_shift", x1, x2)
 
 
-def bitwise_xor(x1: DeviceArray | int, x2: DeviceArray | int, /) -> DeviceArray:
+def bitwise_xor(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 ^ x2`."""
     return binary("bitwise_xor", x1, x2)
 
@@ -105,8 +105,8 @@ def ceil(x: DeviceArray, /) -> DeviceArray:
 def clip(
     x: DeviceArray,
     /,
-    min: DeviceArray | float | None = None,
-    max: DeviceArray | float | None = None,
+    min: ArrayOrScalar | None = None,
+    max: ArrayOrScalar | None = None,
 ) -> DeviceArray:
     """Limit `x` to a range, keeping its dtype. Among floats, NaN in any argument gives NaN.
 
@@ -148,7 +148,7 @@ def conj(x: DeviceArray, /) -> DeviceArray:
     return unary("conj", x)
 
 
-def copysign(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def copysign(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return the magnitude of `x1` with the sign bit of `x2`."""
     return binary("copysign", x1, x2)
 
@@ -163,12 +163,12 @@ def cosh(x: DeviceArray, /) -> DeviceArray:
     return unary("cosh", x)
 
 
-def divide(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+def divide(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 / x2`. Integers give floats, and complex quotients cannot overflow early."""
     return binary("divide", x1, x2)
 
 
-def equal(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+def equal(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 == x2`. NaN equals nothing, and the two zeros are equal."""
     return binary("equal", x1, x2)
 
@@ -188,7 +188,7 @@ def floor(x: DeviceArray, /) -> DeviceArray:
     return unary("floor", x)
 
 
-def floor_divide(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def floor_divide(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 // x2`, the exact quotient rounded down.
 
     An integer divided by 0 gives 0, and the most negative integer divided by -1 gives itself.
@@ -197,17 +197,17 @@ def floor_divide(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceA
     return binary("floor_divide", x1, x2)
 
 
-def greater(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def greater(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 > x2`. Complex numbers compare as in `less`."""
     return binary("greater", x1, x2)
 
 
-def greater_equal(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def greater_equal(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 >= x2`. Complex numbers compare as in `less`."""
     return binary("greater_equal", x1, x2)
 
 
-def hypot(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def hypot(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `sqrt(x1**2 + x2**2)`, even where the squares would overflow or underflow."""
     return binary("hypot", x1, x2)
 
@@ -233,12 +233,12 @@ def isnan(x: DeviceArray, /) -> DeviceArray:
     return unary("isnan", x)
 
 
-def less(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def less(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 < x2`. Complex numbers compare by real part, then by imaginary part."""
     return binary("less", x1, x2)
 
 
-def less_equal(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def less_equal(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 <= x2`. Complex numbers compare as in `less`."""
     return binary("less_equal", x1, x2)
 
@@ -263,12 +263,12 @@ def log10(x: DeviceArray, /) -> DeviceArray:
     return unary("log10", x)
 
 
-def logaddexp(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def logaddexp(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `log(exp(x1) + exp(x2))`, even where the exponentials would overflow or underflow."""
     return binary("logaddexp", x1, x2)
 
 
-def logical_and(x1: DeviceArray | bool, x2: DeviceArray | bool, /) -> DeviceArray:
+def logical_and(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return whether both are true. A number is true unless it is 0."""
     return binary("logical_and", x1, x2)
 
@@ -278,27 +278,27 @@ def logical_not(x: DeviceArray, /) -> DeviceArray:
     return unary("logical_not", x)
 
 
-def logical_or(x1: DeviceArray | bool, x2: DeviceArray | bool, /) -> DeviceArray:
+def logical_or(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return whether either is true. A number is true unless it is 0."""
     return binary("logical_or", x1, x2)
 
 
-def logical_xor(x1: DeviceArray | bool, x2: DeviceArray | bool, /) -> DeviceArray:
+def logical_xor(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return whether exactly one is true. A number is true unless it is 0."""
     return binary("logical_xor", x1, x2)
 
 
-def maximum(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def maximum(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return the larger of each pair, or NaN if either is NaN."""
     return binary("maximum", x1, x2)
 
 
-def minimum(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def minimum(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return the smaller of each pair, or NaN if either is NaN."""
     return binary("minimum", x1, x2)
 
 
-def multiply(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+def multiply(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 * x2`. Integers wrap on overflow."""
     return binary("multiply", x1, x2)
 
@@ -308,12 +308,12 @@ def negative(x: DeviceArray, /) -> DeviceArray:
     return unary("negative", x)
 
 
-def nextafter(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def nextafter(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return the float next to `x1` in the direction of `x2`, or `x2` if they are equal."""
     return binary("nextafter", x1, x2)
 
 
-def not_equal(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+def not_equal(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 != x2`, which is true wherever either is NaN."""
     return binary("not_equal", x1, x2)
 
@@ -323,7 +323,7 @@ def positive(x: DeviceArray, /) -> DeviceArray:
     return unary("positive", x)
 
 
-def pow(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+def pow(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 ** x2`.
 
     Integer powers are exact, and wrap on overflow. A negative integer exponent gives 0, unless the
@@ -343,7 +343,7 @@ def reciprocal(x: DeviceArray, /) -> DeviceArray:
     return unary("reciprocal", x)
 
 
-def remainder(x1: DeviceArray | float, x2: DeviceArray | float, /) -> DeviceArray:
+def remainder(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 % x2`, which has the sign of `x2`. An integer divisor of 0 gives 0."""
     return binary("remainder", x1, x2)
 
@@ -383,7 +383,7 @@ def square(x: DeviceArray, /) -> DeviceArray:
     return unary("square", x)
 
 
-def subtract(x1: DeviceArray | complex, x2: DeviceArray | complex, /) -> DeviceArray:
+def subtract(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1 - x2`. Integers wrap on overflow."""
     return binary("subtract", x1, x2)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from devarray._api import _host_data
 from devarray._api._checks import (
+    ShapeLike,
     as_count,
     as_integer,
     device_dtype,
@@ -17,7 +18,7 @@ from devarray._api._compute import assign, copied
 from devarray._api.exchange import copyto, to_host
 from devarray._array import DeviceArray, wrap
 from devarray._core import layout
-from devarray._core.dtypes import DType, HostArray
+from devarray._core.dtypes import DType, DTypeLike, HostArray
 from devarray._core.layout import Shape
 from devarray._core.view import View
 from devarray._runtime.device import Device, DeviceLike
@@ -44,9 +45,9 @@ class ExchangeBuffer:
 
     def __init__(
         self,
-        shape: int | tuple[int, ...],
+        shape: ShapeLike,
         *,
-        dtype: DType,
+        dtype: DTypeLike,
         device: DeviceLike | None = None,
         pinned: bool = True,
     ) -> None:

@@ -25,7 +25,7 @@ from devarray._api._operands import as_array, as_scalar
 from devarray._api.joining import roll
 from devarray._array import DeviceArray, wrap
 from devarray._core import dtypes
-from devarray._core.dtypes import DType, complex_dtype, real_dtype
+from devarray._core.dtypes import DType, DTypeLike, complex_dtype, real_dtype
 from devarray._core.engine import Normalization, Transform
 from devarray._core.expression import cast, term
 from devarray._core.view import Ramp, View
@@ -236,21 +236,21 @@ def _checked_norm(function: str, norm: Normalization | None) -> Normalization:
 
 
 def fftfreq(
-    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+    n: int, /, *, d: float = 1.0, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return the frequency of each element of `fft`'s result, for `n` samples spaced by `d`."""
     return _frequencies("fftfreq", n, d, dtype, device_or_default(device), one_sided=False)
 
 
 def rfftfreq(
-    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+    n: int, /, *, d: float = 1.0, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> DeviceArray:
     """Return the frequency of each element of `rfft`'s result, for `n` samples spaced by `d`."""
     return _frequencies("rfftfreq", n, d, dtype, device_or_default(device), one_sided=True)
 
 
 def _frequencies(
-    function: str, n: int, d: float, dtype: DType | None, device: Device, one_sided: bool
+    function: str, n: int, d: float, dtype: DTypeLike | None, device: Device, one_sided: bool
 ) -> DeviceArray:
     if not hasattr(n, "__index__") or (n := as_integer(function, "n", n)) < 0:
         raise ValueError(f"{function}: n is {n!r}, but must be a positive integer")

@@ -3,12 +3,13 @@
 import math
 import threading
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from devarray._api._apply import binary
 from devarray._api._checks import (
+    ShapeLike,
     as_integer,
     broadcast_shape,
     device_dtype,
@@ -26,14 +27,14 @@ from devarray._api.sorting import argsort
 from devarray._api.utility import any as any_true
 from devarray._array import DeviceArray, wrap
 from devarray._core import dtypes
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DType, DTypeLike
 from devarray._core.expression import Value, cast, term
 from devarray._core.layout import Shape, ceil_div
 from devarray._core.view import View
 from devarray._runtime.device import Device, DeviceLike
 from devarray._runtime.settings import device_or_default
 
-Size: TypeAlias = int | tuple[int, ...] | None
+Size: TypeAlias = ShapeLike | None
 Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | None"
 Parameter: TypeAlias = float | DeviceArray
 
@@ -62,7 +63,7 @@ class Generator:
         """Where the numbers are generated."""
         return self._device
 
-    def random(self, size: Size = None, dtype: DType | None = None) -> DeviceArray:
+    def random(self, size: Size = None, dtype: DTypeLike | None = None) -> DeviceArray:
         """Return floats from 0 up to but excluding 1."""
         dtype = self._float_dtype("random", dtype)
         bits = self._bits(_shape("random", size, dtype), dtype.itemsize)
@@ -80,7 +81,7 @@ class Generator:
             raise OverflowError(f"uniform: the range from {low} to {high} has no finite width")
         return _scale_and_shift(self.random(shape), span, low)
 
-    def standard_normal(self, size: Size = None, dtype: DType | None = None) -> DeviceArray:
+    def standard_normal(self, size: Size = None, dtype: DTypeLike | None = None) -> DeviceArray:
         """Return normally distributed floats of mean 0 and variance 1."""
         dtype = self._float_dtype("standard_normal", dtype)
         shape = _shape("standard_normal", size, dtype)
@@ -107,10 +108,10 @@ class Generator:
 
     def integers(
         self,
-        low: int,
-        high: int | None = None,
+        low: SupportsIndex,
+        high: SupportsIndex | None = None,
         size: Size = None,
-        dtype: DType = dtypes.int64,
+        dtype: DTypeLike = dtypes.int64,
         endpoint: bool = False,
     ) -> DeviceArray:
         """Return integers from `low` up to `high`, or given one bound, from 0 up to it.
@@ -167,7 +168,7 @@ class Generator:
             words.reinterpret(dtypes.UNSIGNED_OF_SIZE[itemsize]).slice(0, 0, count).reshape(shape)
         )
 
-    def _float_dtype(self, function: str, dtype: DType | None) -> DType:
+    def _float_dtype(self, function: str, dtype: DTypeLike | None) -> DType:
         dtype = device_dtype(function, self._device, dtype, dtypes.float64)
         require_kind(function, dtype, "f", "the result")
         return dtype

@@ -6,7 +6,7 @@ import numpy as np
 
 from devarray._api._checks import broadcast_shape, normalize_axis, require_choice, require_kind
 from devarray._api._compute import compute, new_view, reshaped
-from devarray._api._indices import Index, check_bounds, index_array
+from devarray._api._indices import Index, Indices, check_bounds, index_array
 from devarray._api._operands import as_array
 from devarray._array import DeviceArray, wrap
 from devarray._core import dtypes
@@ -16,7 +16,7 @@ from devarray._core.view import Ramp, View
 
 def take(
     x: DeviceArray,
-    indices: DeviceArray,
+    indices: Indices,
     /,
     *,
     axis: int | None = None,
@@ -53,7 +53,7 @@ def _clipped(indices: View, length: int) -> Value:
     return cast(term("minimum", above_zero, indices.dtype.type(last)), dtypes.int64)
 
 
-def take_along_axis(x: DeviceArray, indices: DeviceArray, /, *, axis: int = -1) -> DeviceArray:
+def take_along_axis(x: DeviceArray, indices: Indices, /, *, axis: int = -1) -> DeviceArray:
     """Pick along `axis` with an index for each position. The other axes broadcast."""
     function = "take_along_axis"
     x = as_array(function, x)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from devarray._api._checks import (
     Axes,
+    ShapeLike,
     as_count,
     as_integers,
     check_shape,
@@ -72,7 +73,7 @@ def _with_extent(shape: Shape, axis: int, extent: int) -> Shape:
     return (*shape[:axis], extent, *shape[axis + 1 :])
 
 
-def roll(x: DeviceArray, /, shift: int | tuple[int, ...], *, axis: Axes = None) -> DeviceArray:
+def roll(x: DeviceArray, /, shift: int | Sequence[int], *, axis: Axes = None) -> DeviceArray:
     """Shift elements along axes, bringing those that leave one end in at the other."""
     x = as_array("roll", x)
     device = x._device
@@ -95,7 +96,7 @@ def roll(x: DeviceArray, /, shift: int | tuple[int, ...], *, axis: Axes = None) 
     return wrap(device, view.reshape(x.shape))
 
 
-def tile(x: DeviceArray, repetitions: tuple[int, ...], /) -> DeviceArray:
+def tile(x: DeviceArray, repetitions: ShapeLike, /) -> DeviceArray:
     """Repeat the whole of `x` along each axis. The shorter of the two is padded on the left."""
     x = as_array("tile", x)
     counts = as_integers("tile", "repetitions", repetitions)

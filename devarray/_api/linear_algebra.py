@@ -19,7 +19,7 @@ from devarray._api._operands import as_arrays, promote
 from devarray._api.statistics import accumulator_dtype
 from devarray._array import DeviceArray, wrap
 from devarray._core import dtypes
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DTypeLike
 from devarray._core.expression import cast, term
 from devarray._core.view import View
 from devarray._runtime.device import Device
@@ -178,7 +178,7 @@ def diagonal(x: DeviceArray, /, *, offset: int = 0) -> DeviceArray:
     return x._derive(x._view.diagonal(as_integer("diagonal", "offset", offset)))
 
 
-def trace(x: DeviceArray, /, *, offset: int = 0, dtype: DType | None = None) -> DeviceArray:
+def trace(x: DeviceArray, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> DeviceArray:
     """Return the sum of each matrix's diagonal. Dtypes widen as in `sum`."""
     x = as_matrices("trace", x)
     diagonals = x._view.diagonal(as_integer("trace", "offset", offset))

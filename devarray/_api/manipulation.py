@@ -1,9 +1,11 @@
 """Functions that rearrange one array, as a view wherever its layout allows."""
 
+from collections.abc import Sequence
 from math import prod
 
 from devarray._api._checks import (
     Axes,
+    ShapeLike,
     as_integers,
     broadcast_shape,
     check_shape,
@@ -24,7 +26,7 @@ def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     return broadcast_shape("broadcast_shapes", *checked)
 
 
-def broadcast_to(x: DeviceArray, /, shape: tuple[int, ...]) -> DeviceArray:
+def broadcast_to(x: DeviceArray, /, shape: ShapeLike) -> DeviceArray:
     """Return a read-only view of `x` in `shape`."""
     x = as_array("broadcast_to", x)
     shape = normalize_shape("broadcast_to", shape, x.dtype)
@@ -42,7 +44,7 @@ def broadcast_arrays(*arrays: DeviceArray) -> tuple[DeviceArray, ...]:
     )
 
 
-def expand_dims(x: DeviceArray, /, axis: int | tuple[int, ...] = 0) -> DeviceArray:
+def expand_dims(x: DeviceArray, /, axis: int | Sequence[int] = 0) -> DeviceArray:
     """Return a view with an axis of length 1 at each position, counted in the result."""
     x = as_array("expand_dims", x)
     added = as_integers("expand_dims", "axis", axis)
@@ -53,7 +55,7 @@ def expand_dims(x: DeviceArray, /, axis: int | tuple[int, ...] = 0) -> DeviceArr
     return x._derive(x._view.reshape(check_shape("expand_dims", tuple(shape), x.dtype)))
 
 
-def squeeze(x: DeviceArray, /, axis: int | tuple[int, ...]) -> DeviceArray:
+def squeeze(x: DeviceArray, /, axis: int | Sequence[int]) -> DeviceArray:
     """Return a view without the given axes, which must have length 1."""
     x = as_array("squeeze", x)
     view = x._view
@@ -74,7 +76,7 @@ def flip(x: DeviceArray, /, *, axis: Axes = None) -> DeviceArray:
     return x._derive(view)
 
 
-def permute_dims(x: DeviceArray, /, axes: tuple[int, ...]) -> DeviceArray:
+def permute_dims(x: DeviceArray, /, axes: Sequence[int]) -> DeviceArray:
     """Return a view whose axis `i` is axis `axes[i]` of `x`."""
     x = as_array("permute_dims", x)
     order = normalize_axes("permute_dims", as_integers("permute_dims", "axes", axes), x.ndim)
@@ -92,7 +94,7 @@ def matrix_transpose(x: DeviceArray, /) -> DeviceArray:
 
 
 def moveaxis(
-    x: DeviceArray, source: int | tuple[int, ...], destination: int | tuple[int, ...], /
+    x: DeviceArray, source: int | Sequence[int], destination: int | Sequence[int], /
 ) -> DeviceArray:
     """Return a view with the `source` axes at `destination`, and the others in their order."""
     x = as_array("moveaxis", x)
@@ -108,7 +110,7 @@ def moveaxis(
     return x._derive(x._view.permute(order))
 
 
-def reshape(x: DeviceArray, /, shape: tuple[int, ...], *, copy: bool | None = None) -> DeviceArray:
+def reshape(x: DeviceArray, /, shape: ShapeLike, *, copy: bool | None = None) -> DeviceArray:
     """Return the elements of `x`, in row-major order, in `shape`. One length may be -1."""
     x = as_array("reshape", x)
     asked = new_shape = as_integers("reshape", "shape", shape)

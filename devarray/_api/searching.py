@@ -9,7 +9,7 @@ from devarray._api._compute import compute, compute_or_defer, contiguous, reduce
 from devarray._api._operands import as_array, as_operands, promote
 from devarray._api._terms import shape_of, value_of
 from devarray._api.statistics import require_elements
-from devarray._array import DeviceArray, wrap
+from devarray._array import ArrayOrScalar, DeviceArray, wrap
 from devarray._core import dtypes, layout
 from devarray._core.expression import Value, cast, term
 from devarray._core.view import View
@@ -80,9 +80,7 @@ def compacted(device: Device, mask: View, source: View | None) -> View:
     return device._engine.compact(flags, source and contiguous(device, source).reshape(flat))
 
 
-def where(
-    condition: DeviceArray, x1: DeviceArray | complex, x2: DeviceArray | complex, /
-) -> DeviceArray:
+def where(condition: DeviceArray, x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
     """Return `x1` where `condition` is true and `x2` elsewhere, in their promoted dtype."""
     device, operands = as_operands("where", condition=condition, x1=x1, x2=x2)
     shape = shape_of("where", operands)

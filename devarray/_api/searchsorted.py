@@ -7,7 +7,7 @@ import numpy as np
 from devarray._api._checks import require_choice, require_kind
 from devarray._api._compute import assign, contiguous, reduce
 from devarray._api._operands import as_array, as_operands, as_scalar, common_device, promote
-from devarray._array import DeviceArray, wrap
+from devarray._array import ArrayOrScalar, DeviceArray, wrap
 from devarray._core import dtypes
 from devarray._core.dtypes import DType, int64, uint64
 from devarray._core.expression import Value, cast, term
@@ -29,7 +29,7 @@ class Needles(NamedTuple):
 
 def searchsorted(
     x1: DeviceArray,
-    x2: DeviceArray | float,
+    x2: ArrayOrScalar,
     /,
     *,
     side: Literal["left", "right"] = "left",

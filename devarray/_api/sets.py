@@ -10,7 +10,7 @@ from devarray._api._scratch import open_scratch, staged, staging_bytes
 from devarray._api.buffer import Buffer
 from devarray._api.searchsorted import as_needles, insertion_points, search_dtype
 from devarray._api.sorting import sorted_copy
-from devarray._array import DeviceArray, wrap
+from devarray._array import ArrayOrScalar, DeviceArray, wrap
 from devarray._core.dtypes import bool_, int64
 from devarray._core.engine import UniqueParts
 from devarray._core.expression import Value, term
@@ -142,7 +142,7 @@ def unique_consecutive_bytes(x: DeviceArray) -> int:
     return own + x._device._engine.scan_scratch_bytes((1, x.size, 1), int64)
 
 
-def isin(x1: DeviceArray | int, x2: DeviceArray | int, /, *, invert: bool = False) -> DeviceArray:
+def isin(x1: ArrayOrScalar, x2: ArrayOrScalar, /, *, invert: bool = False) -> DeviceArray:
     """Tell for each element of `x1` whether some element of `x2` equals it.
 
     Any dtypes may be given. Integers are compared exactly, and a NaN is never found.

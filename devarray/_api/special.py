@@ -5,9 +5,7 @@ domains.
 """
 
 from devarray._api._apply import apply_named, unary
-from devarray._array import DeviceArray
-
-_Real = DeviceArray | float
+from devarray._array import ArrayOrScalar, DeviceArray
 
 
 def erf(x: DeviceArray, /) -> DeviceArray:
@@ -40,37 +38,37 @@ def gammaln(x: DeviceArray, /) -> DeviceArray:
     return unary("gammaln", x)
 
 
-def gammainc(a: _Real, x: _Real, /) -> DeviceArray:
+def gammainc(a: ArrayOrScalar, x: ArrayOrScalar, /) -> DeviceArray:
     """Return the regularised lower incomplete gamma function: the mass of gamma(a) below `x`."""
     return apply_named("gammainc", a=a, x=x)
 
 
-def gammaincc(a: _Real, x: _Real, /) -> DeviceArray:
+def gammaincc(a: ArrayOrScalar, x: ArrayOrScalar, /) -> DeviceArray:
     """Return `1 - gammainc(a, x)`, which stays accurate where it is tiny."""
     return apply_named("gammaincc", a=a, x=x)
 
 
-def betainc(a: _Real, b: _Real, x: _Real, /) -> DeviceArray:
+def betainc(a: ArrayOrScalar, b: ArrayOrScalar, x: ArrayOrScalar, /) -> DeviceArray:
     """Return the regularised incomplete beta function: the mass of beta(a, b) below `x`."""
     return apply_named("betainc", a=a, b=b, x=x)
 
 
-def betaincc(a: _Real, b: _Real, x: _Real, /) -> DeviceArray:
+def betaincc(a: ArrayOrScalar, b: ArrayOrScalar, x: ArrayOrScalar, /) -> DeviceArray:
     """Return `1 - betainc(a, b, x)`, which stays accurate where it is tiny."""
     return apply_named("betaincc", a=a, b=b, x=x)
 
 
-def stdtr(df: _Real, t: _Real, /) -> DeviceArray:
+def stdtr(df: ArrayOrScalar, t: ArrayOrScalar, /) -> DeviceArray:
     """Return the mass below `t` of Student's distribution with `df` degrees of freedom."""
     return apply_named("stdtr", df=df, t=t)
 
 
-def chdtrc(df: _Real, x: _Real, /) -> DeviceArray:
+def chdtrc(df: ArrayOrScalar, x: ArrayOrScalar, /) -> DeviceArray:
     """Return the mass above `x` of the chi-squared distribution with `df` degrees of freedom."""
     return apply_named("chdtrc", df=df, x=x)
 
 
-def fdtrc(dfn: _Real, dfd: _Real, x: _Real, /) -> DeviceArray:
+def fdtrc(dfn: ArrayOrScalar, dfd: ArrayOrScalar, x: ArrayOrScalar, /) -> DeviceArray:
     """Return the mass above `x` of the F distribution with `dfn` over `dfd` degrees of freedom."""
     return apply_named("fdtrc", dfn=dfn, dfd=dfd, x=x)
 
@@ -90,11 +88,11 @@ def entr(x: DeviceArray, /) -> DeviceArray:
     return unary("entr", x)
 
 
-def rel_entr(x: _Real, y: _Real, /) -> DeviceArray:
+def rel_entr(x: ArrayOrScalar, y: ArrayOrScalar, /) -> DeviceArray:
     """Return `x * log(x / y)` for positive arguments, 0 if `x == 0 <= y`, and else infinity."""
     return apply_named("rel_entr", x=x, y=y)
 
 
-def xlogy(x: _Real | complex, y: _Real | complex, /) -> DeviceArray:
+def xlogy(x: ArrayOrScalar, y: ArrayOrScalar, /) -> DeviceArray:
     """Return `x * log(y)`, which is 0 where `x` is 0 and `y` is not NaN."""
     return apply_named("xlogy", x=x, y=y)

@@ -1,6 +1,7 @@
 """Reductions and cumulative functions."""
 
 import builtins
+from collections.abc import Sequence
 from math import prod as product
 from typing import Literal
 
@@ -18,28 +19,28 @@ from devarray._api._scratch import open_scratch
 from devarray._api.buffer import Buffer
 from devarray._array import DeviceArray, wrap
 from devarray._core import dtypes
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DType, DTypeLike
 from devarray._core.engine import Accumulation
 from devarray._core.expression import Value, cast, term
 from devarray._core.layout import Shape
 
 
 def sum(
-    x: DeviceArray, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: DeviceArray, /, *, axis: Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False
 ) -> DeviceArray:
     """Return sums. Bools and integers widen to 64 bits; floats are summed pairwise or better."""
     return _accumulate("sum", x, axis, dtype, keepdims)
 
 
 def prod(
-    x: DeviceArray, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+    x: DeviceArray, /, *, axis: Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False
 ) -> DeviceArray:
     """Return products. Bools and integers widen to 64 bits."""
     return _accumulate("prod", x, axis, dtype, keepdims)
 
 
 def _accumulate(
-    function: Accumulation, x: DeviceArray, axis: Axes, dtype: DType | None, keepdims: bool
+    function: Accumulation, x: DeviceArray, axis: Axes, dtype: DTypeLike | None, keepdims: bool
 ) -> DeviceArray:
     x = as_array(function, x)
     axes = normalize_axes(function, axis, x.ndim)
@@ -47,7 +48,7 @@ def _accumulate(
     return reduce(x._device, function, terms, x.shape, axes, keepdims)
 
 
-def accumulator_dtype(function: str, x: DeviceArray, dtype: DType | None) -> DType:
+def accumulator_dtype(function: str, x: DeviceArray, dtype: DTypeLike | None) -> DType:
     default = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}.get(x.dtype.kind, x.dtype)
     dtype = device_dtype(function, x._device, dtype, default)
     require_castable(function, x.dtype, dtype)
@@ -73,7 +74,7 @@ def _extreme(
     return reduce(x._device, function, x._value, x.shape, axes, keepdims)
 
 
-def require_elements(function: str, shape: Shape, axes: tuple[int, ...]) -> None:
+def require_elements(function: str, shape: Shape, axes: Sequence[int]) -> None:
     if any(shape[axis] == 0 for axis in axes):
         raise ValueError(f"{function}: an array of shape {shape} has no elements to choose from")
 
@@ -144,7 +145,7 @@ def cumulative_sum(
     /,
     *,
     axis: int | None = None,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     include_initial: bool = False,
     workspace: Buffer | None = None,
 ) -> DeviceArray:
@@ -152,7 +153,7 @@ def cumulative_sum(
     return _cumulative("cumulative_sum", "sum", x, axis, dtype, include_initial, workspace)
 
 
-def cumulative_sum_bytes(x: DeviceArray, axis: int | None, dtype: DType | None) -> int:
+def cumulative_sum_bytes(x: DeviceArray, axis: int | None, dtype: DTypeLike | None) -> int:
     """Return the workspace that `cumulative_sum` needs."""
     dtype, shape = accumulator_dtype("cumulative_sum", x, dtype), x.shape or (1,)
     lines = _scan_shape(shape, _scan_axis("cumulative_sum", shape, axis))
@@ -164,7 +165,7 @@ def cumulative_prod(
     /,
     *,
     axis: int | None = None,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     include_initial: bool = False,
 ) -> DeviceArray:
     """Return running products along `axis`, which only a 1-D array may omit."""
@@ -176,7 +177,7 @@ def _cumulative(
     accumulation: Accumulation,
     x: DeviceArray,
     axis: int | None,
-    dtype: DType | None,
+    dtype: DTypeLike | None,
     include_initial: bool,
     workspace: Buffer | None = None,
 ) -> DeviceArray:

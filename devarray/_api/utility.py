@@ -5,7 +5,7 @@ from devarray._api._checks import Axes, as_count, normalize_axes, normalize_axis
 from devarray._api._compute import compute, reduce
 from devarray._api._operands import as_array, as_operands, as_scalar, promote
 from devarray._api.joining import concat
-from devarray._array import DeviceArray
+from devarray._array import ArrayOrScalar, DeviceArray
 from devarray._core import dtypes
 from devarray._core.expression import cast
 
@@ -30,8 +30,8 @@ def diff(
     *,
     axis: int = -1,
     n: int = 1,
-    prepend: DeviceArray | None = None,
-    append: DeviceArray | None = None,
+    prepend: ArrayOrScalar | None = None,
+    append: ArrayOrScalar | None = None,
 ) -> DeviceArray:
     """Return `n`th differences along `axis`; of bools, whether neighbours differ.
 

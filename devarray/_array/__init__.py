@@ -1,5 +1,5 @@
 """The array type and its protocols."""
 
-from devarray._array.array import DeviceArray, wrap
+from devarray._array.array import ArrayOrScalar, DeviceArray, wrap
 
-__all__ = ["DeviceArray", "wrap"]
+__all__ = ["ArrayOrScalar", "DeviceArray", "wrap"]

@@ -24,7 +24,6 @@ from devarray._runtime.transfers import download
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
-ArrayOrScalar: TypeAlias = "DeviceArray | complex | np.generic | HostArray"
 _Operator: TypeAlias = "Callable[[DeviceArray, ArrayOrScalar], DeviceArray]"
 
 
@@ -317,6 +316,8 @@ class DeviceArray(NumpyMethods):
         """Return another view of the same memory, which is no more writable than this one."""
         return wrap(self._device, view, self._writable)
 
+
+ArrayOrScalar: TypeAlias = DeviceArray | complex | np.generic | HostArray
 
 # Lists are here so that `x == [1, 2]` gets an explanation, rather than Python's plain False.
 _OPERANDS = (DeviceArray, int, float, complex, np.generic, np.ndarray, list, tuple)

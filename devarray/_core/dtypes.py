@@ -1,8 +1,13 @@
 """The thirteen dtypes, and the relations between them."""
 
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike as DTypeLike
+else:
+    DTypeLike = np.dtype | type | str  # numpy.typing is slow to import
 
 DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = np.ndarray[Any, Any]

@@ -16,7 +16,7 @@ from devarray._api.conversion import astype
 from devarray._api.linear_algebra import matmul
 from devarray._api.manipulation import permute_dims, reshape
 from devarray._array import DeviceArray
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DTypeLike
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _SUBSCRIPT = r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)"
@@ -30,7 +30,7 @@ class _Factor(NamedTuple):
 
 
 def einsum(
-    *operands: Any, dtype: DType | None = None, casting: Any = "safe", optimize: Any = False
+    *operands: Any, dtype: DTypeLike | None = None, casting: Any = "safe", optimize: Any = False
 ) -> DeviceArray:
     """Return sums of products, given NumPy's subscripts or its lists of axis numbers.
 

@@ -12,7 +12,7 @@ from devarray._api.fusion import fuse
 from devarray._api.searching import count_nonzero, where
 from devarray._array import DeviceArray
 from devarray._core import dtypes
-from devarray._core.dtypes import DType
+from devarray._core.dtypes import DTypeLike
 
 
 def without_nans(x: DeviceArray, replacement: float) -> DeviceArray:
@@ -26,7 +26,7 @@ def _checked(function: str, a: DeviceArray, axis: Axes) -> tuple[DeviceArray, tu
 
 @fuse
 def nansum(
-    a: DeviceArray, axis: Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+    a: DeviceArray, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> DeviceArray:
     """Return sums, counting NaN as 0."""
     x, axes = _checked("nansum", a, axis)
@@ -35,7 +35,7 @@ def nansum(
 
 @fuse
 def nanprod(
-    a: DeviceArray, axis: Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+    a: DeviceArray, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> DeviceArray:
     """Return products, counting NaN as 1."""
     x, axes = _checked("nanprod", a, axis)
@@ -99,7 +99,7 @@ def _arg_extreme(
 
 @fuse
 def nanmean(
-    a: DeviceArray, axis: Axes = None, dtype: DType | None = None, *, keepdims: bool = False
+    a: DeviceArray, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> DeviceArray:
     """Return the means of the elements that are not NaN, or NaN where there are none."""
     x, axes = _checked("nanmean", a, axis)
@@ -112,7 +112,7 @@ def nanmean(
 def nanvar(
     a: DeviceArray,
     axis: Axes = None,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     *,
     ddof: float = 0,
     keepdims: bool = False,
@@ -124,7 +124,7 @@ def nanvar(
 def nanstd(
     a: DeviceArray,
     axis: Axes = None,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     *,
     ddof: float = 0,
     keepdims: bool = False,
@@ -135,7 +135,7 @@ def nanstd(
 
 @fuse
 def _variance(
-    function: str, a: DeviceArray, axis: Axes, dtype: DType | None, ddof: float, keepdims: bool
+    function: str, a: DeviceArray, axis: Axes, dtype: DTypeLike | None, ddof: float, keepdims: bool
 ) -> DeviceArray:
     x, axes = _checked(function, a, axis)
     x = in_floating_dtype(function, x, dtype)
@@ -158,7 +158,7 @@ def _average(
     return statistics.sum(terms, axis=axes, keepdims=keepdims) / where(divisor > 0, divisor, nan)
 
 
-def in_floating_dtype(function: str, x: DeviceArray, dtype: DType | None) -> DeviceArray:
+def in_floating_dtype(function: str, x: DeviceArray, dtype: DTypeLike | None) -> DeviceArray:
     """Return `x` in the dtype that a mean or variance is asked to work in, if one is."""
     if dtype is None:
         return x

@@ -32,8 +32,18 @@ def check(device: xp.Device) -> None:
     assert int(xp.sum(counts[counts > 0])) == keys.size
 
 
+def check_spellings(device: xp.Device) -> None:
+    """NumPy's ways of giving dtypes, shapes, scalars and indices pass the type checker too."""
+    x = xp.reshape(xp.arange(np.int64(6), dtype=np.float32, device=device), [2, 3])
+    flat = xp.astype(xp.reshape(xp.clip(x, 1, np.float32(4)), -1), int)
+    assert xp.take(flat, [0, 5]).tolist() == [1, 4]
+    assert xp.full(2, xp.max(x), dtype="int8").tolist() == [5, 5]
+    assert xp.diff(flat, prepend=0).size == xp.iinfo(np.int8).bits - 2
+
+
 if __name__ == "__main__":
     assert "site-packages" in xp.__file__, xp.__file__
     for name in sys.argv[1:]:
         check(xp.Device(name))
+        check_spellings(xp.Device(name))
         print(f"{name}: sort and unique are right")
