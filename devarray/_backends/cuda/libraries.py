@@ -1,12 +1,12 @@
 """Thrust's sort, cuBLAS, cuFFT and cuSOLVER, through CuPy."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from math import prod
 from typing import Any, NamedTuple
 
 from devarray._backends.cuda.interchange import CudaInterchange
 from devarray._backends.cuda.session import Session
+from devarray._core import profiling
 from devarray._core.context import Context
 from devarray._core.engine import Decomposition, Transform
 from devarray._core.storage import Storage
@@ -106,9 +106,9 @@ class CudaLibraries:
                     self._cupy.copyto(session.array(part(output, index), write=True), result)
         return tuple(outputs)
 
-    def _session(self, name: str, *views: View) -> AbstractContextManager[Session]:
-        session = Session(self._cupy.cuda, self._device, self._interchange, self._context)
-        return session.opened(name, *views)
+    def _session(self, name: str, *views: View) -> Session:
+        work = (f"{name} {views[0].dtype}", profiling.bytes_of(views))
+        return Session(self._cupy.cuda, self._device, self._interchange, self._context, *work)
 
     def _call_linalg(self, name: Decomposition, operands: list[Any], full: bool) -> tuple[Any, ...]:
         linalg = self._cupy.linalg

@@ -1,8 +1,7 @@
 """Running CuPy's functions on our memory and stream."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, Self
 
 from devarray._backends.cuda.interchange import CudaInterchange
 from devarray._core import profiling
@@ -12,11 +11,22 @@ from devarray._core.view import View
 
 
 class Session:
-    """The memory that one library call uses."""
+    """One library call, and the memory that it uses.
+
+    Within a `with` block, and in that thread alone, CuPy has our device, stream and pool. A profile
+    lists the work under `label`, with `nbytes`.
+    """
 
     def __init__(
-        self, cuda: Any, device: Any, interchange: CudaInterchange, context: Context
+        self,
+        cuda: Any,
+        device: Any,
+        interchange: CudaInterchange,
+        context: Context,
+        label: str,
+        nbytes: int,
     ) -> None:
+        self._label, self._nbytes = label, nbytes
         self._cuda = cuda
         self._device = device
         self._interchange = interchange
@@ -35,38 +45,36 @@ class Session:
         self.use(view.storage, write)
         return self._interchange.native(view, view.storage)
 
-    @contextmanager
-    def opened(self, name: str, *views: View) -> Iterator["Session"]:
-        """Give CuPy our device, stream and pool, in this thread and within the block alone.
-
-        A profile lists the work under `name`, with the size of `views`.
-        """
-        timeline, device = self._timeline, self._context.name
-        label, nbytes = f"{name} {views[0].dtype}", profiling.bytes_of(views)
-        with (
-            timeline.lock,
-            self._device,
-            timeline.queue.native,
-            profiling.queued("kernels", label, device, nbytes, timeline.queue),
-        ):
+    def __enter__(self) -> Self:
+        timeline, name = self._timeline, self._context.name
+        with ExitStack() as scopes:
+            scopes.enter_context(timeline.lock)
+            scopes.enter_context(self._device)
+            scopes.enter_context(timeline.queue.native)
+            scopes.enter_context(
+                profiling.queued("kernels", self._label, name, self._nbytes, timeline.queue)
+            )
+            scopes.enter_context(self._cuda.using_allocator(self._allocate))
             timeline.advance()
-            try:
-                with self._cuda.using_allocator(self._allocate):
-                    yield self
-            except ImportError as error:
-                raise ImportError(
-                    f"a CUDA library cannot be loaded ({error}); "
-                    '`pip install "devarray[cuda13]"`, or "devarray[cuda12]", installs them all'
-                ) from error
-            finally:
-                # An allocation may have waited for the stream, which then counts the tick as done.
-                timeline.advance()
-                for block, write in self._uses:
-                    timeline.order(block, write)
-                if self._refusal is not None:  # Thrust replaces the error, or even drops it
-                    raise MemoryError(self._refusal) from None
+            self._scopes = scopes.pop_all()
+        return self
+
+    # Not a `contextmanager`: an error raised in one keeps the arrays alive in a reference cycle.
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with self._scopes:
+            # An allocation may have waited for the stream, which then counts the tick as done.
+            self._timeline.advance()
+            for block, write in self._uses:
+                self._timeline.order(block, write)
+        if self._refusal is not None:  # Thrust replaces the error, or even drops it
+            raise MemoryError(self._refusal) from None
+        if isinstance(error, ImportError):
+            raise ImportError(
+                f"a CUDA library cannot be loaded ({error}); "
+                '`pip install "devarray[cuda13]"`, or "devarray[cuda12]", installs them all'
+            ) from error
         if self._host_is_watching:
-            timeline.finish()
+            self._timeline.finish()
 
     def _allocate(self, nbytes: int) -> Any:
         try:

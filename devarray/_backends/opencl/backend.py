@@ -16,7 +16,7 @@ from devarray._backends.opencl.platforms import (
     python_signal_handlers_kept,
     shares_host_memory,
 )
-from devarray._backends.opencl.queue import OpenCLQueue
+from devarray._backends.opencl.queue import OpenCLQueue, out_of_memory
 from devarray._core.backend import Allocation, DeviceInfo, KernelLimits, Launcher
 
 _CAN = cl.device_svm_capabilities
@@ -126,8 +126,8 @@ class OpenCLBackend:
             set_arguments(*memory, scalars)
             try:
                 enqueue(queue.native, kernel, (groups * group_size,), (group_size,))
-            except cl.MemoryError as error:  # some drivers allocate only at first use
-                raise MemoryError(f"{self.info.description} is out of memory: {error}") from None
+            except cl.MemoryError as error:
+                raise out_of_memory(error) from None
 
         return launch
 

@@ -1,7 +1,5 @@
 """OpenCL command queues and events."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pyopencl as cl
@@ -52,10 +50,12 @@ class OpenCLQueue:
         mapping: HostArray
         if isinstance(allocation.native, cl.Buffer):
             shape = (allocation.nbytes,)
-            with _late_allocation():
+            try:
                 mapping, _ = cl.enqueue_map_buffer(
                     self.native, allocation.native, _READ_WRITE, 0, shape, uint8, is_blocking=False
                 )
+            except cl.MemoryError as error:
+                raise out_of_memory(error) from None
         else:
             svm_map = allocation.native.map_rw(self.native, is_blocking=False)
             mapping = writable_alias(svm_map.array, svm_map)
@@ -80,8 +80,10 @@ class OpenCLQueue:
         self._copies.forget_finished()
 
     def _copy(self, host: HostArray, target: Any, source: Any, **offsets: Any) -> None:
-        with _late_allocation():
+        try:
             event = cl.enqueue_copy(self.native, target, source, is_blocking=False, **offsets)
+        except cl.MemoryError as error:
+            raise out_of_memory(error) from None
         self._copies.add(OpenCLMarker(event), host)
         self.native.flush()
 
@@ -91,13 +93,9 @@ def writable_alias(array: HostArray, owner: object) -> HostArray:
     return expose(owner, **array.__array_interface__ | {"data": (array.ctypes.data, False)})
 
 
-@contextmanager
-def _late_allocation() -> Iterator[None]:
-    """Some drivers allocate a buffer only at its first use."""
-    try:
-        yield
-    except cl.MemoryError as error:
-        raise MemoryError(f"the OpenCL device is out of memory: {error}") from None
+def out_of_memory(error: cl.MemoryError) -> MemoryError:
+    """Some drivers allocate a buffer only at its first use, so any command may fail thus."""
+    return MemoryError(f"the OpenCL device is out of memory: {error}")
 
 
 def _svm_range(allocation: Allocation, offset: int, nbytes: int) -> Any:
