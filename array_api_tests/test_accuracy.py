@@ -95,9 +95,15 @@ def complex_log1p(z):
     return np.where(abs(z) < 0.05, series, np.log(z - -1))
 
 
+def complex_acosh(z):
+    """The standard's special case, which some builds of NumPy lack."""
+    return np.where((z.real == 0) & np.isnan(z.imag), complex(np.nan, np.pi / 2), np.acosh(z))
+
+
 def reference(name, dtype):
-    if dtype.kind == "c" and name in ("expm1", "log1p"):
-        return complex_expm1 if name == "expm1" else complex_log1p
+    complex_ones = {"acosh": complex_acosh, "expm1": complex_expm1, "log1p": complex_log1p}
+    if dtype.kind == "c" and name in complex_ones:
+        return complex_ones[name]
     return {"floor_divide": floor_divide, "round": np.rint}.get(name) or getattr(np, name)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from devarray._core.dtypes import HostArray
-from devarray._core.exposed import expose
+from devarray._core.exposed import expose, writable_alias
 from devarray._core.interchange import Loan
 from devarray._core.view import View
 
@@ -20,7 +20,7 @@ CUDA, OPENCL = 2, 4
 CUDA_LEGACY_STREAM = 1
 HOST_READABLE = (1, 3)  # the device types of ordinary and of CUDA's pinned memory
 
-_IS_COPIED = 1 << 1
+_READ_ONLY, _IS_COPIED = 1, 2  # flags
 _VERSIONED = b"dltensor_versioned"
 
 
@@ -59,7 +59,7 @@ def host_capsule(host: HostArray, versioned: bool, copied: bool) -> Any:
     """Return a capsule that keeps `host` alive. Only a versioned one may be read-only."""
     capsule = host.__dlpack__(max_version=(1, 0) if versioned else None)
     if versioned and copied:
-        _VersionedTensor.from_address(_capsule_pointer(capsule, _VERSIONED)).flags |= _IS_COPIED
+        _versioned(capsule).flags |= _IS_COPIED
     return capsule
 
 
@@ -91,7 +91,14 @@ def describe(capsule: Any) -> HostArray:
 
 def consume(capsule: Any) -> HostArray:
     """Return the array in a capsule of host memory."""
-    return np.from_dlpack(_Holder(capsule))
+    writable = _capsule_name(capsule) == _VERSIONED and not _versioned(capsule).flags & _READ_ONLY
+    host = np.from_dlpack(_Holder(capsule))
+    # NumPy before 2.2.5 makes every import read-only.
+    return writable_alias(host, host) if writable and not host.flags.writeable else host
+
+
+def _versioned(capsule: Any) -> _VersionedTensor:
+    return _VersionedTensor.from_address(_capsule_pointer(capsule, _VERSIONED))
 
 
 def _tensor(capsule: Any) -> _Tensor:
@@ -100,7 +107,7 @@ def _tensor(capsule: Any) -> _Tensor:
         return _Tensor.from_address(_capsule_pointer(capsule, name))
     if name != _VERSIONED:
         raise BufferError(f"a capsule named {name!r} holds no unused DLPack tensor")
-    managed = _VersionedTensor.from_address(_capsule_pointer(capsule, name))
+    managed = _versioned(capsule)
     if managed.version[0] != 1:
         raise BufferError(f"DLPack {managed.version[0]} is not supported; export version 1")
     tensor: _Tensor = managed.tensor

@@ -23,6 +23,11 @@ def expose(owner: object, **interface: Any) -> HostArray:
     return np.asarray(Exposure(owner, interface | {"version": 3}))
 
 
+def writable_alias(array: HostArray, owner: object) -> HostArray:
+    """Return an array's memory as writable whatever its flags say, keeping `owner` alive."""
+    return expose(owner, **array.__array_interface__ | {"data": (array.ctypes.data, False)})
+
+
 def owner_of(array: HostArray) -> Any:
     """Return what `expose` was given for an array or any view of it, or else None."""
     base: object = array

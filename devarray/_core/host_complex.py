@@ -59,6 +59,13 @@ def log1p(x: Any, out: HostArray) -> None:
     np.copyto(out.real, small, where=is_small)
 
 
+def acosh(x: Any, out: HostArray) -> None:
+    """Some builds of NumPy give `0 + nan*j` no angle, where the standard gives it a right one."""
+    is_upright = (x.real == 0) & np.isnan(x.imag)
+    np.arccosh(x, out=out)
+    np.copyto(out.imag, np.pi / 2, where=is_upright)
+
+
 def tanh(x: Any, out: HostArray) -> None:
     """At an infinite real part the standard gives the zero the sign of y, and C that of sin 2y."""
     at_infinity, zero = np.isinf(x.real), np.copysign(0, x.imag)

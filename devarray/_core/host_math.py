@@ -61,10 +61,13 @@ def power(x1: Any, x2: Any, out: HostArray) -> None:
         x1 = np.where(is_negative & (np.abs(x1) != 1), 0, x1)
         x2 = np.where(is_negative, 2 + x2 % 2, x2)
     elif out.dtype.kind == "f" and (is_half := x2 == 0.5).any():
-        # NumPy may take a square root, which differs from a power at -0 and -inf.
+        # A square root is correctly rounded, but differs from a power at -0 and -inf.
         differs = (x1 == 0) | (x1 == -np.inf)
         if differs.any():
             x1 = np.where(differs & is_half, np.abs(x1), x1)
+        if is_half.all():
+            np.sqrt(x1, out=out)
+            return
     np.power(x1, x2, out=out)
 
 

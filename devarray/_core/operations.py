@@ -154,7 +154,7 @@ _ELEMENTARY = {
     "cosh": _elementary(np.cosh, "cosh"),
     "tanh": _elementary(if_complex(host_complex.tanh, np.tanh), "tanh"),
     "asinh": _elementary(np.arcsinh, "asinh"),
-    "acosh": _elementary(np.arccosh, "acosh"),
+    "acosh": _elementary(if_complex(host_complex.acosh, np.arccosh), "acosh"),
     "atanh": _elementary(np.arctanh, "atanh"),
 }
 

@@ -57,8 +57,9 @@ def test_every_device_exports_to_the_host(device):
 def test_memory_that_the_host_sees_is_shared_unless_a_copy_is_asked_for(device):
     x = xp.to_device(VALUES, device)
     shared, own = (np.from_dlpack(x[1:].T, device="cpu", copy=copy) for copy in (False, True))
-    shared[0, 0], own[0, 1] = -1, -2
-    assert xp.to_host(x)[:, 0].tolist() == [0, -1, 8]
+    x[1, 0] = -1
+    assert (shared[0, 0], own[0, 0]) == (-1, 4)
+    assert words(x.__dlpack__(max_version=(1, 0)))["flags"] == 0
     assert np.shares_memory(shared, np.from_dlpack(x, device="cpu"))
 
 

@@ -45,7 +45,7 @@ def test_reading_and_writing_match_numpy(device, key, layout, upload):
     x, our_key = laid_out(a, device, layout), on_device(key, device) if upload else key
     try:
         expected = a[key]
-    except IndexError:
+    except (IndexError, DeprecationWarning):  # as NumPy before 2.3 says, if nothing is selected
         with pytest.raises(IndexError):
             x[our_key]
         with pytest.raises(IndexError):

@@ -124,7 +124,9 @@ def test_every_route_is_tried_and_names_numpys_parameters():
         except ValueError:  # C functions have no signature in older NumPy
             continue
         ours = [key for key in ROUTES[name]._depths if key not in ("*", "UPLO")]
-        assert ours == list(theirs)[: len(ours)], name
+        positional = [key for key, p in theirs.items() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        assert ours[: len(positional)] == positional[: len(ours)], name
+        assert set(ours) <= set(theirs), name
 
 
 def test_out_and_where(main_device):

@@ -117,7 +117,10 @@ class OpenCLBackend:
 
     def launcher(self, module: cl.Program, name: str, pointers: int, scalar_bytes: int) -> Launcher:
         kernel: Any = cl.Kernel(module, name)
-        kernel.set_scalar_arg_dtypes([None] * pointers + [np.dtype(f"V{scalar_bytes}")])
+        with warnings.catch_warnings():
+            # Older pyopencl warns of parameters near the device's limit, which `walk.fits` keeps.
+            warnings.filterwarnings("ignore", ".*approaches the limit")
+            kernel.set_scalar_arg_dtypes([None] * pointers + [np.dtype(f"V{scalar_bytes}")])
         set_arguments, enqueue = kernel.set_args, cl.enqueue_nd_range_kernel
 
         def launch(

@@ -4,9 +4,10 @@ from typing import Any
 
 import pyopencl as cl
 
-from devarray._backends.opencl.queue import OpenCLQueue, writable_alias
+from devarray._backends.opencl.queue import OpenCLQueue
 from devarray._core import dlpack
 from devarray._core.backend import Allocation
+from devarray._core.exposed import writable_alias
 from devarray._core.interchange import Loan
 from devarray._core.view import View
 

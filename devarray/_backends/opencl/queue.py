@@ -7,7 +7,7 @@ import pyopencl as cl
 from devarray._backends.copies import PendingCopies
 from devarray._core.backend import Allocation
 from devarray._core.dtypes import HostArray, uint8
-from devarray._core.exposed import expose, owner_of
+from devarray._core.exposed import owner_of, writable_alias
 
 _READ_WRITE: Any = cl.map_flags.READ | cl.map_flags.WRITE
 
@@ -86,11 +86,6 @@ class OpenCLQueue:
             raise out_of_memory(error) from None
         self._copies.add(OpenCLMarker(event), host)
         self.native.flush()
-
-
-def writable_alias(array: HostArray, owner: object) -> HostArray:
-    """Return an array's memory as writable, which pyopencl demands, keeping `owner` alive."""
-    return expose(owner, **array.__array_interface__ | {"data": (array.ctypes.data, False)})
 
 
 def out_of_memory(error: cl.MemoryError) -> MemoryError:
