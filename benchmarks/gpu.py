@@ -11,6 +11,7 @@ import devarray as xp
 from benchmarks import inputs
 from benchmarks.harness import Call, Options, Workload, compare, identical_to, installed, on_device
 from benchmarks.inputs import Array
+from benchmarks.primitives import chain
 
 _SIZE = 2**28
 _ROW_LENGTH = 1_000
@@ -20,10 +21,6 @@ _IN_TORCH = {
     "unique_counts": lambda torch, x: torch.unique(x, return_counts=True),
     "unique_inverse": lambda torch, x: torch.unique(x, return_inverse=True),
 }
-
-
-def _chain(n: Any, x: Any, y: Any) -> Any:
-    return n.sqrt(x * x + y * y) * n.exp(-0.5 * x * x) + 1
 
 
 def _close_to(expected: Array, tolerance: float) -> Callable[[Any], None]:
@@ -100,8 +97,8 @@ def _streaming(peers: _Peers, function: str, size: int) -> tuple[Any, ...]:
 def _fused(peers: _Peers, size: int) -> tuple[Any, ...]:
     x = inputs.random(size, np.float32)
     y = x[::-1].copy()
-    ours = on_device(xp.fuse(lambda x, y: _chain(xp, x, y)), x, y)
-    return ours, peers.both(_chain, _chain, x, y), _close_to(_chain(np, x, y), 1e-5)
+    ours = on_device(xp.fuse(lambda x, y: chain(xp, x, y)), x, y)
+    return ours, peers.both(chain, chain, x, y), _close_to(chain(np, x, y), 1e-5)
 
 
 def _pinned(peers: _Peers, direction: str, size: int, device: xp.Device) -> tuple[Any, ...]:

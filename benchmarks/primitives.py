@@ -14,7 +14,7 @@ _SIZE = 10_000_000
 _MATRIX_SIDE = 1024
 
 
-def _chain(m: Any, x: Any, y: Any) -> Any:
+def chain(m: Any, x: Any, y: Any) -> Any:
     return m.sqrt(x * x + y * y) * m.exp(-0.5 * x * x) + 1
 
 
@@ -71,8 +71,8 @@ def _workloads(size: int) -> Iterator[Workload]:
         yield _workload(name, program, arrays, targets, more)
 
     text = "sqrt(x*x + y*y) * exp(half*x*x) + 1"  # a literal -0.5 would make it float64
-    more = peers.in_jax(_chain, x, y) | peers.in_numexpr(text, x=x, y=y, half=np.float32(-0.5))
-    yield _workload("fused chain", _chain, (x, y), (1.5, 1), more, xp.fuse(_chain))
+    more = peers.in_jax(chain, x, y) | peers.in_numexpr(text, x=x, y=y, half=np.float32(-0.5))
+    yield _workload("fused chain", chain, (x, y), (1.5, 1), more, xp.fuse(chain))
     yield _workload("x[x > 0]", lambda m, x: x[x > 0], (x,), (4, 1.5), {})
     yield Workload(
         f"matmul, {_MATRIX_SIDE:,} square",

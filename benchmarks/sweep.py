@@ -151,7 +151,7 @@ def _call(name: str, m: Any, *arrays: Any, **keywords: Any) -> Any:
 
 def _cases() -> Iterator[tuple[str, peers.Program, list[str]]]:
     for name, function in inspect.getmembers(xp, inspect.isfunction):
-        if function.__module__.endswith(".elementwise"):
+        if function.__module__.endswith(".elementwise") and name not in (*_CASES, "real", "imag"):
             arguments = {"bitwise": "ij", "logical": "pq"}.get(name.partition("_")[0], "xy")
             yield (
                 name,
