@@ -58,8 +58,7 @@ KERNEL void keep(GLOBAL ELEMENT* out, GLOBAL const ELEMENT* source, GLOBAL const
         BARRIER();  // picks are complete, so the writes below can be coalesced
         for (u32 k = LOCAL_ID; k < total; k += GROUP_SIZE)
             if (written + k < out_end) out[written + k] = KEPT(tile + picks[k]);
-        written += total;
-        BARRIER();  // picks are read before the next tile replaces them
+        written += total;  // the next tile's sum has barriers, before it replaces the picks
     }
 }
 
