@@ -6,6 +6,7 @@ import pytest
 
 import devarray as xp
 from devarray._core import dlpack
+from tests.support import gates
 from tests.support.arrays import DTYPES, LAYOUTS, assert_equal, laid_out, random_array
 from tests.support.configurations import library, on
 from tests.support.memory import everywhere, require_mappable, used
@@ -86,6 +87,17 @@ def test_an_export_outlives_its_array_and_free(device):
     assert host.tolist() == [1, 6, 11]
     del host
     assert used(device) == before
+
+
+@on("opencl-gpu-shape", "opencl-cpu-shape")
+def test_an_opencl_capsule_is_handed_over_only_when_its_memory_is_ready(device):
+    x = xp.to_device(np.zeros(8, np.int32), device)
+    x += x  # compiled now, so that the next is quick to queue
+    with xp.Stream(device) as stream:
+        released = gates.delay(xp.memory.native(stream))
+        x += x
+        x.__dlpack__(max_version=(1, 0), dl_device=x.__dlpack_device__())
+    assert released.is_set()
 
 
 @on("opencl", "opencl-gpu-shape", "opencl-cpu-shape")

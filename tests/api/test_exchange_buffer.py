@@ -5,7 +5,7 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import LAYOUTS, assert_equal, laid_out
-from tests.support.configurations import open_device
+from tests.support.configurations import on, open_device
 from tests.support.memory import everywhere, room_for, strictly, used
 
 VALUES = np.arange(12, dtype=np.int32).reshape(3, 4)
@@ -75,6 +75,25 @@ def test_other_transfers_of_the_host_side_follow_a_queued_download(device):
         buffer.download(stream=xp.Stream(device))
         xp.copyto(dst, kept)
         assert dst.tolist() == (VALUES + number).tolist()
+
+
+@strictly
+@pytest.mark.parametrize("where", ["numpy", "cpu", "opencl"])
+def test_a_copy_into_the_host_side_follows_its_queued_upload(device, where):
+    buffer = filled(device)
+    kept = buffer.host
+    source = -VALUES if where == "numpy" else xp.to_device(-VALUES, open_device(where))
+    buffer.upload(stream=xp.Stream(device))
+    xp.copyto(kept, source)
+    assert_equal(buffer.array, VALUES)
+
+
+@on("opencl-strict-fine")
+def test_an_upload_into_memory_that_numpy_watches_is_not_queued(device):
+    buffer = filled(device)
+    with xp.memory.mapped(buffer.array) as watched:
+        buffer.upload(stream=xp.Stream(device))
+        np.testing.assert_array_equal(watched, VALUES)
 
 
 @everywhere

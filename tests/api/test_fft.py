@@ -38,6 +38,11 @@ def test_long_smooth_and_prime_lengths_stay_accurate(device, length, precision):
     check(device, "ifft", (length,), precision)
 
 
+@on("opencl")
+def test_a_prime_length_whose_chirp_is_squared_in_two_steps(device):
+    check(device, "fft", (1_048_583,))
+
+
 @pytest.mark.parametrize("name", ONE_AXIS)
 @pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
 def test_cutting_padding_and_scaling(device, name, norm):

@@ -1,11 +1,14 @@
 """Basic and advanced indexing and assignment, against NumPy."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import devarray as xp
+from devarray._engines.host.select import BLOCK
 from tests.support.arrays import DTYPES, LAYOUTS, assert_equal, laid_out, random_array
 from tests.support.configurations import on
 
@@ -85,6 +88,11 @@ def test_every_dtype_is_gathered_and_scattered(main_device, dtype):
     assert_equal(x, a[np.argsort(order)])
 
 
+def test_rows_longer_than_a_block_are_gathered_whole(device):
+    a = random_array((3, BLOCK + 5), "i4")
+    assert_equal(xp.to_device(a, device)[[2, 0], :], a[[2, 0]])
+
+
 @pytest.mark.parametrize(("shape", "dtype"), [((200_000,), "c16"), ((3_000, 300), "i4")])
 def test_among_repeated_indices_one_value_wins_whole(device, shape, dtype):
     numbers = np.arange(1, shape[0] + 1).reshape(-1, *(1,) * (len(shape) - 1))
@@ -94,6 +102,16 @@ def test_among_repeated_indices_one_value_wins_whole(device, shape, dtype):
     parts = xp.to_host(x).view(values.real.dtype).reshape(3, -1)
     assert (parts == parts[:, :1]).all()
     assert ((parts[:, 0] - 1) % 3).tolist() == [0, 1, 2]
+
+
+@on("opencl")
+@pytest.mark.parametrize(("dtype", "scatters"), [("i8", 1), ("c16", 2)])
+def test_values_of_several_stores_first_race_for_their_places(device, dtype, scatters):
+    """A driver for a CPU would seldom tear such a value, so the test above cannot tell."""
+    x = xp.to_device(np.zeros(3, dtype), device)
+    with xp.profile() as profile:
+        x[[0, 0, 1]] = xp.to_device(np.ones(3, dtype), device)
+    assert sum("scatter" in kernel.name for kernel in profile.kernels) == scatters
 
 
 @pytest.mark.parametrize("size", [50, 300_001])
@@ -113,6 +131,12 @@ def test_an_overlapping_operand_acts_as_if_copied_first(device, size):
         added[to] += a[source]
         assert_equal(x, assigned)
         assert_equal(y, added)
+
+
+def test_views_overlap_if_they_share_as_little_as_one_element():
+    x = xp.zeros(4, device="cpu")
+    for (a, b), (c, d) in itertools.product(itertools.combinations(range(5), 2), repeat=2):
+        assert x[a:b]._view.may_overlap(x[c:d]._view) == (a < d and c < b)
 
 
 def test_overlapping_masks_indices_and_transposes(device):

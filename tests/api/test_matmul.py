@@ -138,6 +138,19 @@ def test_in_place_product_reads_its_operand_first(device):
     assert_equal(x, a @ a.T)
 
 
+@on("opencl-strict-fine")
+def test_blas_waits_for_whatever_still_reads_the_memory_of_its_result(device):
+    a = random_array((8, 8), "f4")
+    x = xp.to_device(a, device)
+    with xp.Stream(device) as stream:
+        double = x + x
+        stream.record().wait()
+        quadruple = double + double
+        del double  # the product takes its block
+        x @ x
+    assert_equal(quadruple, 4 * a)
+
+
 def test_numpy_operand_on_the_left():
     a = random_array((2, 3), "i4")
     assert_equal(a @ xp.to_device(a.T, "cpu"), a @ a.T)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import devarray as xp
+from tests.support import gates
 from tests.support.arrays import assert_equal
-from tests.support.configurations import on
+from tests.support.configurations import library, on
 from tests.support.memory import used
 
 ON_OPENCL = on("opencl", "opencl-gpu-shape", "opencl-cpu-shape")
@@ -140,28 +141,22 @@ def test_native_memory_on_cpu_is_a_numpy_view():
     assert x.tolist() == [0, 5, 0]
 
 
-def fill_natively(queue, memory, value, nbytes, after=None):
-    import pyopencl as cl
-
+def fill_natively(queue, memory, value, nbytes):
+    cl = library("pyopencl")
     if isinstance(memory, cl.Buffer):
-        cl.enqueue_fill_buffer(queue, memory, np.int32(value), 0, nbytes, wait_for=after)
+        cl.enqueue_fill_buffer(queue, memory, np.int32(value), 0, nbytes)
     else:
-        cl.enqueue_svm_memfill(queue, memory, np.int32(value), wait_for=after)
+        cl.enqueue_svm_memfill(queue, memory, np.int32(value))
 
 
 @ON_OPENCL
 def test_work_on_a_native_queue_is_waited_for_even_after_a_synchronisation(device):
-    import threading
-
-    import pyopencl as cl
-
     x = xp.to_device(np.zeros(2048, np.int32), device)
     with xp.Stream(device) as stream:
         queue, second_half = xp.memory.native(stream), xp.memory.native(x[1024:])
     stream.synchronize()
-    gate = cl.UserEvent(queue.context)
-    fill_natively(queue, second_half, 7, 4096, after=[gate])
-    threading.Timer(0.05, gate.set_status, [cl.command_execution_status.COMPLETE]).start()
+    gates.delay(queue)
+    fill_natively(queue, second_half, 7, 4096)
     assert_equal(x, np.repeat(np.int32([0, 7]), 1024))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import devarray as xp
+from devarray._engines.host.sorting.blocks import BLOCK
 from tests.support.arrays import laid_out, random_array
 from tests.support.configurations import on
 from tests.support.ordering import assert_same_bits, awkward_keys, repeating, sprinkled
@@ -50,6 +51,11 @@ def test_the_size_follows_the_axis(device, function, shape):
     x = xp.to_device(repeating(shape, np.int64, 7), device)
     for axis in (0, 1):
         check_in_workspace(function, x, axis=axis)
+
+
+@pytest.mark.parametrize("size", [BLOCK, BLOCK + 1])
+def test_the_size_is_enough_where_the_host_first_takes_scratch(size):
+    check_in_workspace(xp.argsort, xp.to_device(repeating(size, np.float32, 5), "cpu"))
 
 
 def test_cumulative_sum_is_sized_for_the_dtype_that_it_sums_in(device):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import devarray as xp
+from devarray._backends import opencl
 from tests.support import configurations
 from tests.support.arrays import assert_equal, random_array
 from tests.support.memory import used
@@ -102,6 +103,17 @@ def test_too_much_is_refused_at_once_naming_the_limit(allocate):
     for nbytes in (limit + 1, 2**63, 2**70):
         with pytest.raises(MemoryError, match=f"largest allocation is {limit:,} bytes"):
             allocate(nbytes)
+
+
+@configurations.on("opencl")
+def test_opencl_refuses_to_overcommit_until_memory_is_freed(device):
+    backend = opencl.discover(opencl.Options())[0]()
+    backend.info = backend.info._replace(total_memory=4096)
+    whole = backend.allocate(4096, "buffer")
+    with pytest.raises(MemoryError, match="4,096 bytes in all"):
+        backend.allocate(1, "buffer")
+    backend.free(whole)
+    assert backend.allocate(4096, "buffer").nbytes == 4096
 
 
 @of_kinds(MAPPABLE)

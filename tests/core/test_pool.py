@@ -53,6 +53,12 @@ def test_statistics():
     assert context.backend.held == 0
 
 
+def test_the_largest_allocation_is_served_although_it_is_no_round_size():
+    driver = SmallDriver(2 * MB)
+    driver.info = driver.info._replace(max_allocation=MB + 1)
+    assert Context("small", driver, True).allocate(MB + 1).block.allocation.nbytes == MB + 1
+
+
 def test_the_cache_is_given_back_before_failing():
     context = small_context(MB)
     context.allocate(MB)

@@ -36,6 +36,15 @@ def test_a_write_follows_reads_and_writes_on_other_streams(device):
         assert_equal(double, 2 * VALUES)
 
 
+@strictly
+def test_a_stream_follows_another_again_each_time_it_has_new_work(device):
+    x, other = xp.to_device(VALUES, device), xp.Stream(device)
+    for factor in (4, 8):
+        with other:
+            x += x
+        assert_equal(x + x, factor * VALUES)
+
+
 @everywhere
 def test_an_upload_follows_a_read_on_another_stream(device):
     x = xp.to_device(VALUES, device)

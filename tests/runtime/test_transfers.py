@@ -78,6 +78,14 @@ def test_the_source_may_change_as_soon_as_an_upload_returns(device):
     assert [set(x.tolist()) for x in uploads] == [{number} for number in range(5)]
 
 
+def test_copies_large_enough_for_threads_take_any_memory_order(main_device):
+    values = random_array((1100, 1100), np.int32)
+    x = xp.to_device(values, main_device)
+    np.testing.assert_array_equal(xp.to_host(x, out=np.empty_like(values, order="F")), values)
+    xp.copyto(x.T, values)
+    assert_equal(x, values.T)
+
+
 def test_a_download_is_the_callers_own(device):
     x = xp.to_device([1, 2], device)
     xp.to_host(x)[0] = 9

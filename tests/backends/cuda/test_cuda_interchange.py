@@ -9,24 +9,7 @@ import devarray as xp
 from tests.support.arrays import LAYOUTS, assert_equal, laid_out, random_array
 from tests.support.configurations import is_simulated
 from tests.support.cupy_double import runtime
-
-
-class ByDlpack:
-    """Another library's array, as far as devarray can tell."""
-
-    def __init__(self, x):
-        self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, x.__dlpack_device__
-
-
-class ByOldDlpack:
-    def __init__(self, x):
-        self.__dlpack__ = lambda stream=None: x.__dlpack__(stream=stream)
-        self.__dlpack_device__ = x.__dlpack_device__
-
-
-class ByInterface:
-    def __init__(self, x, **changes):
-        self._owner, self.__cuda_array_interface__ = x, x.__cuda_array_interface__ | changes
+from tests.support.foreign import ByDlpack, ByInterface, ByOldDlpack
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -78,6 +78,12 @@ def test_copies_between_gpus_take_any_layout_and_cast(gpu, peer, layout):
     assert_equal(target, host.astype("f8"))
 
 
+def test_a_copy_between_gpus_starts_at_each_views_offset(gpu, peer):
+    target = xp.to_device(np.zeros(6, np.int32), peer)
+    xp.copyto(target[1:4], xp.to_device(np.arange(6, dtype=np.int32), gpu)[2:5])
+    assert target.tolist() == [0, 2, 3, 4, 0, 0]
+
+
 def test_a_copy_between_gpus_is_ordered_with_work_on_both(gpu, peer):
     host = random_array(5000, "f4")
     source, target = xp.to_device(host, gpu), xp.zeros(host.shape, dtype=xp.float32, device=peer)

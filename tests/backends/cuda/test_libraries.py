@@ -34,6 +34,11 @@ def test_one_odd_zero_or_nan_keeps_its_place_among_ordinary_ones(gpu, place, des
         check_sorts(xp.to_device(keys, gpu), keys, descending=descending)
 
 
+def test_zeros_and_nans_keep_their_order_across_the_tiles_of_a_span(gpu):
+    keys = awkward_keys(10 * LONG, "f4")
+    assert_same_bits(xp.sort(xp.to_device(keys, gpu)), keys[reference_order(keys)])
+
+
 def test_only_long_one_dimensional_keys_go_to_the_library(simulated, monkeypatch):
     thrust, lengths = cupy_double.cupy.cuda.thrust, []
     sort = thrust.sort
@@ -56,18 +61,53 @@ def test_a_librarys_temporaries_count_against_the_limit(gpu):
     assert_equal(xp.sort(x), np.sort(keys))
 
 
-def test_a_wait_during_a_library_call_does_not_count_that_call_as_done(simulated, monkeypatch):
-    matmul = cupy_double.cupy.matmul
+CUPY = cupy_double.cupy
+LIBRARY_CALLS = {
+    "matmul": (CUPY, lambda x: x @ x),
+    "copyto": (CUPY, xp.linalg.inv),
+    "fft": (CUPY.cuda.cufft.Plan1d, xp.fft.rfft),
+    "sort": (CUPY.cuda.thrust, lambda x: xp.sort(xp.reshape(xp.astype(x, xp.int32), (-1,)))),
+    "argsort": (CUPY.cuda.thrust, lambda x: xp.argsort(xp.reshape(x, (-1,)))),
+}
 
-    def waiting_first(*arguments, out):
+
+@pytest.mark.parametrize("name", LIBRARY_CALLS)
+def test_other_streams_follow_a_library_call_even_if_it_waited_midway(simulated, monkeypatch, name):
+    owner, function = LIBRARY_CALLS[name]
+    original, calls = getattr(owner, name), []
+
+    def waiting_first(*arguments, **options):
         simulated.synchronize()  # as the pool does when it makes room for a temporary
-        matmul(*arguments, out=out)
+        calls.append(original(*arguments, **options))
 
-    monkeypatch.setattr(cupy_double.cupy, "matmul", waiting_first)
-    host = random_array((8, 8), "f8")
+    monkeypatch.setattr(owner, name, waiting_first)
+    host = 100 * random_array((100, 100), "f8")
     x = xp.to_device(host, simulated)
+    xp.memory.release_cached(simulated)
     with xp.Stream(simulated):
+        result = function(x)
+    assert calls
+    assert_close(result, xp.to_host(function(xp.to_device(host, "cpu"))), rtol=1e-6)
+
+
+def test_another_stream_does_not_take_a_temporary_that_is_in_use(simulated):
+    keys = random_array(LONG, "i4")
+    x = xp.to_device(keys, simulated)
+    xp.memory.release_cached(simulated)
+    with xp.Stream(simulated):
+        ordered = xp.sort(x)
+    of_its_size = xp.to_device(keys, simulated)
+    assert_equal(ordered, np.sort(keys))
+    assert_equal(of_its_size, keys)
+
+
+def test_a_library_is_done_with_mapped_memory_when_it_returns(simulated):
+    host = random_array((8, 8), "f8")
+    x = xp.memory.allocate(host.nbytes, simulated, "managed").view(xp.float64, host.shape)
+    with xp.memory.mapped(x) as shared:
+        shared[...] = host
         product = x @ x
+        shared[...] = 0
     assert_close(product, host @ host, rtol=1e-12)
 
 
@@ -116,6 +156,7 @@ def test_fft_plans_hold_a_bounded_amount_of_memory(simulated):
         return xp.memory.stats(simulated).used
 
     assert used_after(range(960, 980)) >= used_after(range(980, 1000))
+    simulated.synchronize()  # which fails if a plan was destroyed with work queued on it
 
 
 @pytest.mark.parametrize("shape", [(1, 4, 4), (3, 4, 4), (2, 40, 40)])

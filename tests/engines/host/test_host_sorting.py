@@ -145,8 +145,9 @@ def test_outliers_beyond_the_packed_range(shape):
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
-def test_a_long_run_of_one_real_part(dtype):
-    keys = random_array(BLOCK + 900, dtype)
+@pytest.mark.parametrize("run", [BLOCK, BLOCK + 1, BLOCK + 400])
+def test_a_long_run_of_one_real_part(dtype, run):
+    keys = random_array(500 + run, dtype)
     keys.real[500:] = 1
     check_sorts(on_cpu(keys), keys)
 

@@ -35,6 +35,13 @@ def test_values_sorted_a_quarter_at_a_time(rig, dtype, in_place, monkeypatch):
 
 
 @each_complex_dtype
+def test_merging_quarters_keeps_equal_values_of_different_bits_in_order(rig, dtype, monkeypatch):
+    monkeypatch.setattr(complex_keys, "_QUARTERS_FROM", 6)
+    parts = np.random.default_rng(0).choice([-0.0, 0.0, 1.0], (70_001, 2))
+    rig().check_sort(parts.view("c16").astype(dtype).ravel(), order=False, in_place=True)
+
+
+@each_complex_dtype
 def test_each_choice_of_outputs_of_a_complex_sort(rig, dtype):
     keys = random_keys((2, 700), dtype, 200)
     rig().check_sort(keys, values=False)

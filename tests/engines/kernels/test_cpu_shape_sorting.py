@@ -199,6 +199,14 @@ def test_the_most_buckets(monkeypatch, distribution):
         check_sort(draw(distribution, LONG, dtype))
 
 
+@pytest.mark.parametrize("buckets", np.arange(1.5, 7, 0.5))
+def test_clusters_that_put_a_few_limits_inside_one_cell(buckets):
+    rng, keys = np.random.default_rng(0), draw("bits", LONG, "int32")
+    clustered = rng.random(LONG) < buckets / tuning.FEWEST_BUCKETS
+    keys[clustered] = (1 << 30) + 12_345 + rng.integers(0, 5000, np.count_nonzero(clustered))
+    check_sort(keys)
+
+
 def test_a_sample_that_misleads_costs_only_balance():
     n, stretch = 1 << 19, tuning.BUCKET_LENGTH // tuning.OVERSAMPLING
     i = np.arange(n // stretch, dtype="uint64")

@@ -19,6 +19,7 @@ import devarray as xp
 from devarray._backends import opencl
 from devarray._engines.kernels import compact
 from devarray._engines.kernels.sorting import complex_keys
+from devarray._engines.kernels.sorting.cpu import tuning
 from devarray._engines.kernels.sorting.gpu import hashing, radix
 from devarray._runtime.device import add_device
 from tests.engines.kernels.products import check_fft, check_matmul
@@ -134,6 +135,18 @@ def compaction_gather_and_scatter():
     assert_equal(x, a[::-1])
 
 
+def compaction_of_a_mask_that_fills_its_block():
+    """A read past its end is then outside the driver's allocation."""
+    rig, mask = tiny(), random_array(256, bool)
+    rig.expect(rig.engine.compact(rig.upload(mask), None), np.flatnonzero(mask))
+
+
+def rows_in_the_cpu_shape():
+    tuning.KEYS_PER_THREAD, tuning.LONGEST_LEAF, tuning.JOINED_LEAF = 64, 64, 64
+    keys = random_keys((2, 400), "u4") & 0x80000FFF  # so that long runs are left pending
+    Rig("cpu", True, compute_units=2).check_sort(keys, order=False)
+
+
 # Each checks its own results. To cover another primitive, add a function here.
 WORKLOADS = [
     short_rows,
@@ -149,6 +162,8 @@ WORKLOADS = [
     maps_and_reductions,
     scans,
     compaction_gather_and_scatter,
+    compaction_of_a_mask_that_fills_its_block,
+    rows_in_the_cpu_shape,
 ]
 
 

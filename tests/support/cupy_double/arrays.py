@@ -1,6 +1,7 @@
 """CuPy's arrays and libraries, simulated by NumPy, with the faults and limits of the real ones."""
 
 import threading
+import weakref
 from contextlib import contextmanager
 from math import prod
 
@@ -116,7 +117,10 @@ class Plan1d:
             assert array.shape == (self._batch, n // 2 + 1 if other in "RD" else n)
             assert array.flags.c_contiguous and array.ctypes.data % complex_size == 0
 
+        plan = weakref.ref(self)
+
         def run():
+            assert plan() is not None, "the plan was destroyed while in use"
             if source.dtype.kind == "f":
                 result[:] = np.fft.rfft(source)
             elif result.dtype.kind == "f":

@@ -1,0 +1,60 @@
+"""No kernel writes past its memory, which the pool's rounding of sizes would otherwise hide."""
+
+import numpy as np
+import pytest
+
+import devarray as xp
+from devarray._core.view import View
+from tests.support.configurations import on
+
+GUARD = np.full(256, 0xA5, np.uint8)
+# Just short of a whole vector, run, block or tile, and on both sides of a change of algorithm.
+SIZES = [1, 3, 15, 1023, 2**17 + 15]
+
+
+def with_last_false(x):
+    return xp.arange(x.size, device=x.device) < x.size - 1
+
+
+FUNCTIONS = {
+    "map": lambda x: x + x,
+    "reduce": lambda x: xp.sum(xp.broadcast_to(x, (2, x.size)), axis=0),
+    "scan": xp.cumulative_sum,
+    "gather": lambda x: x[xp.arange(x.size, device=x.device)],
+    "compact": lambda x: x[with_last_false(x)],
+    "sort": xp.sort,
+    "argsort": xp.argsort,
+    "unique_values": xp.unique_values,
+    "unique_all": xp.unique_all,
+    "searchsorted": lambda x: xp.searchsorted(x, x),
+    "random_bits": lambda x: xp.random.default_rng(0, device=x.device).random(x.size),
+    "matmul": lambda x: x[:, None] @ xp.ones((1, 3), dtype=x.dtype, device=x.device),
+    "fft": xp.fft.rfft,
+}
+
+
+@pytest.fixture
+def guards(device, monkeypatch):
+    """A view of the guard bytes after each allocation, which also keeps it from being reused."""
+    context, views = device._context, []
+    allocate = context.pool.allocate
+
+    def allocate_guarded(nbytes, kind, timeline):
+        storage = allocate(nbytes + GUARD.size, kind, timeline)
+        views.append(View(storage, nbytes, GUARD.shape, (1,), GUARD.dtype))
+        context.write(views[-1], GUARD)
+        return storage
+
+    monkeypatch.setattr(context.pool, "allocate", allocate_guarded)
+    return views
+
+
+@on("opencl", "opencl-gpu-shape")
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_bytes_after_every_array_are_left_alone(device, guards, name):
+    for size in SIZES:
+        keys = np.random.default_rng(0).permutation(size).astype(np.float32)
+        FUNCTIONS[name](xp.to_device(keys, device))
+    assert len(guards) > len(SIZES)
+    for guard in guards:
+        np.testing.assert_array_equal(device._context.read(guard), GUARD)
