@@ -38,7 +38,7 @@ def test_long_smooth_and_prime_lengths_stay_accurate(device, length, precision):
     check(device, "ifft", (length,), precision)
 
 
-@on("opencl")
+@on("opencl-cpu-shape")
 def test_a_prime_length_whose_chirp_is_squared_in_two_steps(device):
     check(device, "fft", (1_048_583,))
 

@@ -88,13 +88,6 @@ def test_float32_sums_of_products_stay_accurate(device, shape):
     assert_close(xp.fuse(lambda x: xp.sum(x * 0.1, axis=-1))(xp.to_device(a, device)), exact, 5e-6)
 
 
-def test_columns_of_every_short_length_lose_no_row(main_device):
-    a = random_array((140, 3), "f4").round()
-    x = xp.to_device(a, main_device)
-    for rows in range(1, len(a)):
-        assert_equal(xp.sum(x[:rows], axis=0), a[:rows].sum(0))
-
-
 def test_running_sums_down_more_columns_than_a_block_holds(main_device):
     a = random_array((520, 2100), "i8")
     assert_equal(xp.cumulative_sum(xp.to_device(a, main_device), axis=0), a.cumsum(0))

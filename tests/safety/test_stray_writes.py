@@ -5,9 +5,10 @@ import pytest
 
 import devarray as xp
 from devarray._core.view import View
+from tests.support.arrays import random_array
 from tests.support.configurations import on
 
-GUARD = np.full(256, 0xA5, np.uint8)
+GUARD_BYTES = 256
 # Just short of a whole vector, run, block or tile, and on both sides of a change of algorithm.
 SIZES = [1, 3, 15, 1023, 2**17 + 15]
 
@@ -35,18 +36,21 @@ FUNCTIONS = {
 
 @pytest.fixture
 def guards(device, monkeypatch):
-    """A view of the guard bytes after each allocation, which also keeps it from being reused."""
-    context, views = device._context, []
+    """The view after each allocation, which keeps it from being reused, and the bytes put there."""
+    context, placed = device._context, []
     allocate = context.pool.allocate
 
     def allocate_guarded(nbytes, kind, timeline):
-        storage = allocate(nbytes + GUARD.size, kind, timeline)
-        views.append(View(storage, nbytes, GUARD.shape, (1,), GUARD.dtype))
-        context.write(views[-1], GUARD)
+        storage = allocate(nbytes + GUARD_BYTES, kind, timeline)
+        # Each is different, or a copy that ran over would bring the very bytes that it replaced.
+        pattern = random_array(GUARD_BYTES, np.uint8, seed=len(placed))
+        view = View(storage, nbytes, pattern.shape, (1,), pattern.dtype)
+        context.write(view, pattern)
+        placed.append((view, pattern))
         return storage
 
     monkeypatch.setattr(context.pool, "allocate", allocate_guarded)
-    return views
+    return placed
 
 
 @on("opencl", "opencl-gpu-shape")
@@ -56,5 +60,5 @@ def test_the_bytes_after_every_array_are_left_alone(device, guards, name):
         keys = np.random.default_rng(0).permutation(size).astype(np.float32)
         FUNCTIONS[name](xp.to_device(keys, device))
     assert len(guards) > len(SIZES)
-    for guard in guards:
-        np.testing.assert_array_equal(device._context.read(guard), GUARD)
+    for view, pattern in guards:
+        np.testing.assert_array_equal(device._context.read(view), pattern)

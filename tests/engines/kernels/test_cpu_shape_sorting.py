@@ -199,11 +199,12 @@ def test_the_most_buckets(monkeypatch, distribution):
         check_sort(draw(distribution, LONG, dtype))
 
 
-@pytest.mark.parametrize("buckets", np.arange(1.5, 7, 0.5))
-def test_clusters_that_put_a_few_limits_inside_one_cell(buckets):
-    rng, keys = np.random.default_rng(0), draw("bits", LONG, "int32")
-    clustered = rng.random(LONG) < buckets / tuning.FEWEST_BUCKETS
-    keys[clustered] = (1 << 30) + 12_345 + rng.integers(0, 5000, np.count_nonzero(clustered))
+@pytest.mark.parametrize("frequent", [1, 2, 3])
+def test_frequent_neighbours_that_put_a_few_limits_inside_one_cell(frequent):
+    keys, first = draw("bits", LONG, "int32"), (1 << 30) + 12_345
+    for number in range(frequent):
+        keys[number::23] = first + number
+    keys[5:2000:23] = first + frequent + draw("bits", 87, "uint8").astype("int32")
     check_sort(keys)
 
 

@@ -1,4 +1,4 @@
-"""The GPU shape under Oclgrind, a simulator that reports races, stray accesses and bad barriers.
+"""Kernels under Oclgrind, a simulator that reports races, stray accesses and bad barriers.
 
 Oclgrind raises nothing and leaves the exit status at 0, so its log is the evidence. It must be the
 process's only driver: each workload runs in a child, which is this file run as a module.
@@ -137,13 +137,13 @@ def compaction_gather_and_scatter():
 
 def compaction_of_a_mask_that_fills_its_block():
     """A read past its end is then outside the driver's allocation."""
-    rig, mask = tiny(), random_array(256, bool)
+    rig, mask = typical(), random_array(256, bool)
     rig.expect(rig.engine.compact(rig.upload(mask), None), np.flatnonzero(mask))
 
 
 def rows_in_the_cpu_shape():
-    tuning.KEYS_PER_THREAD, tuning.LONGEST_LEAF, tuning.JOINED_LEAF = 64, 64, 64
-    keys = random_keys((2, 400), "u4") & 0x80000FFF  # so that long runs are left pending
+    tuning.KEYS_PER_THREAD = 64
+    keys = random_keys((2, tuning.LONGEST_LEAF + 1), "u4")
     Rig("cpu", True, compute_units=2).check_sort(keys, order=False)
 
 
