@@ -1,5 +1,6 @@
 """What a call, an import and a first use cost."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -65,6 +66,7 @@ def report(options: Options) -> None:
 
     print_header("in a new process", "measured", "at most")
     rounds = range(2 * options.rounds)
+    compileall.compile_dir(xp.__path__[0], quiet=1)  # as an install does, and did for NumPy
     pairs = [
         [_seconds_in_new_process("pass", f"import {m}") for m in ("devarray", "numpy")]
         for _ in rounds
