@@ -105,8 +105,11 @@ class Stream:
     def __repr__(self) -> str:
         return f"<Stream on {self._device}>"
 
+    def __copy__(self) -> Self:
+        return self
+
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a Stream cannot be pickled or copied; make one in each process")
+        raise TypeError("a Stream cannot be pickled or deep-copied; make one in each process")
 
 
 def on_stream(function: str, stream: object, *devices: Device) -> AbstractContextManager[object]:

@@ -268,3 +268,9 @@ def test_einsum_keeps_intermediates_small(device):
 def test_bad_input_is_explained(error, message, call):
     with pytest.raises(error, match=message):
         call(xp.ones((2, 3), dtype=xp.int64, device="cpu"))
+
+
+def test_transpose_takes_its_axes_from_any_iterable():
+    x = xp.ones((2, 3, 4), device="cpu")
+    for axes in ([1, 2, 0], np.array([1, 2, 0]), iter((1, 2, 0))):
+        assert xp.transpose(x, axes).shape == (3, 4, 2)

@@ -1,3 +1,4 @@
+import copy
 import pickle
 import threading
 
@@ -120,6 +121,11 @@ def test_blocks_nest_and_belong_to_their_thread(device):
         thread.start()
         thread.join()
     assert seen == [context.current.timeline] == [context.default_timeline]
+
+
+def test_a_shallow_copy_is_the_same_stream():
+    stream = xp.Stream("cpu")
+    assert copy.copy(stream) is stream
 
 
 @on("opencl")
