@@ -60,6 +60,9 @@ def test_memory_that_the_host_sees_is_shared_unless_a_copy_is_asked_for(device):
     shared, own = (np.from_dlpack(x[1:].T, device="cpu", copy=copy) for copy in (False, True))
     x[1, 0] = -1
     assert (shared[0, 0], own[0, 0]) == (-1, 4)
+    if np.lib.NumpyVersion(np.__version__) >= "2.2.5":  # before, every import is read-only
+        shared[0, 0], own[0, 1] = -3, -2
+        assert xp.to_host(x)[:, 0].tolist() == [0, -3, 8]
     assert words(x.__dlpack__(max_version=(1, 0)))["flags"] == 0
     assert np.shares_memory(shared, np.from_dlpack(x, device="cpu"))
 

@@ -63,11 +63,11 @@ def test_a_librarys_temporaries_count_against_the_limit(gpu):
 
 CUPY = cupy_double.cupy
 LIBRARY_CALLS = {
-    "matmul": (CUPY, lambda x: x @ x),
-    "copyto": (CUPY, xp.linalg.inv),
-    "fft": (CUPY.cuda.cufft.Plan1d, xp.fft.rfft),
-    "sort": (CUPY.cuda.thrust, lambda x: xp.sort(xp.reshape(xp.astype(x, xp.int32), (-1,)))),
-    "argsort": (CUPY.cuda.thrust, lambda x: xp.argsort(xp.reshape(x, (-1,)))),
+    "matmul": (CUPY, lambda m, x: x @ x),
+    "copyto": (CUPY, lambda m, x: m.linalg.inv(x)),
+    "fft": (CUPY.cuda.cufft.Plan1d, lambda m, x: m.fft.rfft(x)),
+    "sort": (CUPY.cuda.thrust, lambda m, x: m.sort(x.astype(m.int32).ravel())),
+    "argsort": (CUPY.cuda.thrust, lambda m, x: m.argsort(x.ravel())),
 }
 
 
@@ -85,9 +85,9 @@ def test_other_streams_follow_a_library_call_even_if_it_waited_midway(simulated,
     x = xp.to_device(host, simulated)
     xp.memory.release_cached(simulated)
     with xp.Stream(simulated):
-        result = function(x)
+        result = function(xp, x)
     assert calls
-    assert_close(result, xp.to_host(function(xp.to_device(host, "cpu"))), rtol=1e-6)
+    assert_close(result, function(np, host), rtol=1e-12)
 
 
 def test_another_stream_does_not_take_a_temporary_that_is_in_use(simulated):
