@@ -71,11 +71,12 @@ def to_numpy(
     if dtype is None or host.dtype.newbyteorder("=") == dtype:
         return host
     require_castable(function, host.dtype, dtype)
-    pieces, axis = _pieces(data)
-    if pieces and dtype.kind in INTEGER and host.dtype.kind == "f" and (abs(host) >= 2**53).any():
-        # The pieces' common dtype may have rounded integers, so each is converted by itself.
-        exact = [to_numpy(function, p, leaf_types(function, p), device, dtype) for p in pieces]
-        return np.stack(exact, axis)
+    if dtype.kind in INTEGER and host.dtype.kind == "f":
+        pieces, axis = _pieces(data)
+        if pieces and (abs(host) >= 2**53).any():
+            # The pieces' common dtype may have rounded integers, so each is converted by itself.
+            exact = [to_numpy(function, p, leaf_types(function, p), device, dtype) for p in pieces]
+            return np.stack(exact, axis)
     converted = np.empty(host.shape, dtype)
     if host.size:
         quietly(host_math.cast, host, converted)

@@ -107,7 +107,7 @@ class CudaLibraries:
         return tuple(outputs)
 
     def _session(self, name: str, *views: View) -> Session:
-        work = (f"{name} {views[0].dtype}", profiling.bytes_of(views))
+        work = (f"{name} {views[0].dtype}", profiling.bytes_of(views) if profiling.listeners else 0)
         return Session(self._cupy.cuda, self._device, self._interchange, self._context, *work)
 
     def _call_linalg(self, name: Decomposition, operands: list[Any], full: bool) -> tuple[Any, ...]:
