@@ -96,16 +96,16 @@ _ARITHMETIC = {
         host_math.floor_divide,
         {"iuf": "F(floor_divide)(a, b)"},
         widens_to="int8",
-        vector="F(floor_divide16)",
+        vector="F(vector_floor_divide)",
     ),
     "remainder": Operation(
-        np.remainder, {"iuf": "F(remainder)(a, b)"}, widens_to="int8", vector="F(remainder16)"
+        np.remainder, {"iuf": "F(remainder)(a, b)"}, widens_to="int8", vector="F(vector_remainder)"
     ),
     "pow": Operation(
         if_complex(host_complex.power, host_math.power),
         {"iufc": "F(pow)(a, b)"},
         widens_to="int8",
-        vector="F(pow16)",
+        vector="F(vector_pow)",
     ),
     "reciprocal": Operation(
         host_math.reciprocal,
@@ -141,11 +141,11 @@ _ELEMENTARY = {
     "log2": _logarithm(np.log2, "log2"),
     "log10": _logarithm(np.log10, "log10"),
     "logaddexp": Operation(
-        np.logaddexp, {"f": "F(logaddexp)(a, b)"}, widens_to="float", vector="F(logaddexp16)"
+        np.logaddexp, {"f": "F(logaddexp)(a, b)"}, widens_to="float", vector="F(vector_logaddexp)"
     ),
-    "sin": _elementary(np.sin, "sin", vector="F(sin16)"),
-    "cos": _elementary(np.cos, "cos", vector="F(cos16)"),
-    "tan": _elementary(if_complex(host_complex.tan, np.tan), "tan", vector="F(tan16)"),
+    "sin": _elementary(np.sin, "sin", vector="F(vector_sin)"),
+    "cos": _elementary(np.cos, "cos", vector="F(vector_cos)"),
+    "tan": _elementary(if_complex(host_complex.tan, np.tan), "tan", vector="F(vector_tan)"),
     "asin": _elementary(np.arcsin, "asin"),
     "acos": _elementary(np.arccos, "acos"),
     "atan": _elementary(np.arctan, "atan"),

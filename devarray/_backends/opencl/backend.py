@@ -12,7 +12,9 @@ import pyopencl as cl
 from devarray._backends.opencl import Options
 from devarray._backends.opencl.interchange import OpenCLInterchange
 from devarray._backends.opencl.platforms import (
+    built_ins_use_avx512,
     is_cpu,
+    is_pocl,
     python_signal_handlers_kept,
     shares_host_memory,
 )
@@ -68,6 +70,8 @@ class OpenCLBackend:
             self._build_options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         if not self.info.has_float64:
             self._build_options.append("-cl-single-precision-constant")
+        if built_ins_use_avx512(device):
+            self._build_options.append("-DBUILT_INS_USE_AVX512")
         if not options.optimize:
             self._build_options.append("-cl-opt-disable")
         self.compiler_identity = repr(
@@ -103,7 +107,7 @@ class OpenCLBackend:
     def compile(self, source: str) -> bytes:
         # For a binary PoCL compiles every kernel, and then again each one that is launched. From
         # source it compiles only those, into a disk cache of its own.
-        if source.count("KERNEL void") > 1 and "pocl" in self._device.platform.version.lower():
+        if source.count("KERNEL void") > 1 and is_pocl(self._device):
             return _SOURCE_MARK + source.encode()
         return bytes(self._build(cl.Program(self._context, source)).binaries[0])
 

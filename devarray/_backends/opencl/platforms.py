@@ -21,18 +21,24 @@ def usable_devices() -> list[cl.Device]:
         found = [device for platform in platforms for device in _devices_of(platform)]
     if not found:
         raise BackendUnavailableError(f"no OpenCL driver offers a device; {INSTALL_DRIVER}")
-    usable = [device for device in found if not _lacks_linker(device)]
+    usable = [device for device in found if not _why_unusable(device)]
     if not usable:
-        raise BackendUnavailableError(
-            "PoCL needs the system linker, and `ld` or `gcc` is not on PATH; "
-            "install them (on Debian, `apt install gcc`)"
-        )
+        raise BackendUnavailableError(_why_unusable(found[0]))
     return sorted(usable, key=lambda device: (is_cpu(device), shares_host_memory(device)))
 
 
 def is_cpu(device: cl.Device) -> bool:
     # Oclgrind claims every type, and can run only the GPU shape.
     return bool(device.type & cl.device_type.CPU and not device.type & cl.device_type.GPU)
+
+
+def is_pocl(device: cl.Device) -> bool:
+    return "pocl" in device.platform.version.lower()
+
+
+def built_ins_use_avx512(device: cl.Device) -> bool:
+    """Whether the driver links AVX-512 code, whatever it compiles kernels for. See dialect.h."""
+    return is_pocl(device) and is_cpu(device) and device.native_vector_width_float == 16
 
 
 def shares_host_memory(device: cl.Device) -> bool:
@@ -58,10 +64,20 @@ def _devices_of(platform: cl.Platform) -> list[cl.Device]:
         return []
 
 
-def _lacks_linker(device: cl.Device) -> bool:
-    """PoCL runs `ld` at the first launch, and aborts the process if that fails."""
-    version = device.platform.version
-    if "pocl" not in version.lower() or not is_cpu(device):
-        return False
-    needed = ("ld", "gcc") if "PoCL 3.0" in version else ("ld",)  # 3.0 also links libgcc
-    return not all(shutil.which(program) for program in needed)
+def _why_unusable(device: cl.Device) -> str | None:
+    """Return why a device that the driver offers could run no kernel, and what to install."""
+    if not (is_pocl(device) and is_cpu(device)):
+        return None
+    is_old = "PoCL 3.0" in device.platform.version
+    if is_old and device.version.endswith("-generic"):  # a target that its own Clang rejects
+        return (
+            "PoCL 3.0, the one in the pocl-binary-distribution wheel, cannot compile for a CPU as "
+            "new as this; install a later PoCL (on Debian, `apt install pocl-opencl-icd`)"
+        )
+    # PoCL runs `ld` at the first launch, and aborts the process if that fails. 3.0 links libgcc.
+    if not all(map(shutil.which, ("ld", "gcc") if is_old else ("ld",))):
+        return (
+            "PoCL needs the system linker, and `ld` or `gcc` is not on PATH; "
+            "install them (on Debian, `apt install gcc`)"
+        )
+    return None

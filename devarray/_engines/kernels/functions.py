@@ -79,7 +79,7 @@ def _definition(call: Call) -> str:
 
 
 def vector_function(call: Call) -> str | None:
-    """Return the name of the function that CPU drivers call on 16 lanes, if there is one."""
+    """Return the name of the function that CPU drivers call on vectors, if there is one."""
     row, dtype = OPERATIONS[call.operation], call.arguments[-1]
     function = row.vector
     if function is None or dtype.kind != "f" or 8 * dtype.itemsize not in row.vector_bits:

@@ -59,10 +59,10 @@ def statements(
             arrays = [in_array(a) for a in step.arguments]
             prepare.append(f"FOR_INDEPENDENT_LANES {{ {' '.join(loop)} }}")
             loop.clear()
-            prepare += [f"PAD_VECTOR({array})" for array in arrays]
-            vector = f"{'float' if step.dtype.itemsize == 4 else 'double'}16"
+            vector = f"{c_type(step.dtype)}_vector"
+            prepare += [f"PAD_VECTOR({vector}, {array})" for array in arrays]
             vectors = ", ".join(f"VECTOR({vector}, {array})" for array in arrays)
-            prepare.append(f"FOR_VECTORS VECTOR({vector}, v{n}) = {function}({vectors});")
+            prepare.append(f"FOR_VECTORS({vector}) VECTOR({vector}, v{n}) = {function}({vectors});")
         else:
             loop.append(f"{values[n]} = {call.name}({', '.join(arguments)});")
     snippets = {

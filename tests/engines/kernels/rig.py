@@ -27,6 +27,7 @@ class Rig:
             missing(reason)
         backend = opencl.discover(opencl.Options(kernels=shape, optimize=optimize))[0]()
         backend.limits = backend.limits._replace(**limits)
+        self.backend = backend
         self.context = Context("rig", backend)
         self.engine = KernelEngine(self.context, backend)
         self.compiler = self.engine._compiler

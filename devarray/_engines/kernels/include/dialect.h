@@ -14,6 +14,19 @@ typedef uchar u8;
 typedef long i64;
 typedef ulong u64;
 
+// The vectors that built-ins are given. PoCL 3.0 picks its built-ins by the CPU's features, but
+// compiles for the model that its LLVM knows: a Zen 3, on a Zen 4. Where the two disagree about
+// AVX-512, a call on more than 256 bits crashes or returns the wrong lanes.
+#if defined(BUILT_INS_USE_AVX512) && !defined(__AVX512F__)
+#define F32_LANES 8
+#define F64_LANES 4
+#else
+#define F32_LANES 16
+#define F64_LANES 16
+#endif
+#define f32_vector PASTE(float, F32_LANES)
+#define f64_vector PASTE(double, F64_LANES)
+
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 #ifdef __SPIR__
 #define DEVICE static inline  // Oclgrind cannot run what forced inlining makes of a returned struct

@@ -100,6 +100,6 @@ DEVICE int locate(const i64* walk, i64 chunk, i64* at) {
     }
 
 // Pads lanes to whole vectors, so that a vector function never meets uninitialised values.
-#define PAD_VECTOR(lanes) for (int lane = count; lane % 16; lane++) lanes[lane] = 1;
-#define VECTOR(V, lanes) ((V*)(lanes))[vector]  // PoCL does not inline vload16
-#define FOR_VECTORS for (int vector = 0; vector * 16 < count; vector++)
+#define PAD_VECTOR(V, lanes) for (int lane = count; lane % vec_step(V); lane++) lanes[lane] = 1;
+#define VECTOR(V, lanes) ((V*)(lanes))[vector]  // PoCL does not inline its vector loads
+#define FOR_VECTORS(V) for (int vector = 0; vector * vec_step(V) < count; vector++)

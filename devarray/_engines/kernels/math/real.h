@@ -76,11 +76,11 @@ DEVICE T F(sign)(T a) { return a != a ? a : (T)((a > 0) - (a < 0)); }
 
 #if CPU_SHAPE
 #if BITS == 32
-#define V float16
+#define V f32_vector
 #else
-#define V double16
+#define V f64_vector
 #endif
-#define L(name) F(name##16)
+#define L(name) F(vector_##name)
 #define ALL(condition) all(condition)
 #include "trigonometric.h"
 #include "lanewise.h"

@@ -17,7 +17,7 @@
 DEVICE V F(turned_sine)(V a, int quarters) {
     V biased = a * (1 / F(half_pi)) + 0x1.8p23f;  // rounds, and leaves the integer in the low bits
     V turns = biased - 0x1.8p23f;
-    int16 quadrant = as_int16(biased) + quarters;
+    PASTE(int, F32_LANES) quadrant = PASTE(as_int, F32_LANES)(biased) + quarters;
     // Pi / 2 in pieces of 12 bits, whose products with the 12 bits of turns are exact.
     V x = a - turns * 0x1.922p0f + turns * 0x1.2aep-18f;
     x = x + turns * 0x1.deap-31f - turns * 0x1.184698p-44f;
@@ -31,17 +31,17 @@ DEVICE V F(turned_sine)(V a, int quarters) {
 
 DEVICE V F(moderate_sin)(V a) { return F(turned_sine)(a, 0); }
 DEVICE V F(moderate_cos)(V a) { return F(turned_sine)(a, 1); }
-SPLIT_BY_SIZE(sin16, F(moderate_sin), sin)
-SPLIT_BY_SIZE(cos16, F(moderate_cos), cos)
+SPLIT_BY_SIZE(vector_sin, F(moderate_sin), sin)
+SPLIT_BY_SIZE(vector_cos, F(moderate_cos), cos)
 
 #else
 
-SPLIT_BY_SIZE(sin16, sin, sin)
-SPLIT_BY_SIZE(cos16, cos, cos)
+SPLIT_BY_SIZE(vector_sin, sin, sin)
+SPLIT_BY_SIZE(vector_cos, cos, cos)
 
 #endif
 
-SPLIT_BY_SIZE(tan16, tan, tan)
+SPLIT_BY_SIZE(vector_tan, tan, tan)
 
 #undef IS_MODERATE
 #undef SPLIT_BY_SIZE
