@@ -1,4 +1,4 @@
-"""PoCL on CPUs newer than its compiler, whichever CPU the tests run on."""
+"""PoCL on CPUs with AVX-512 or newer than its compiler, whichever CPU the tests run on."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -61,11 +61,11 @@ def as_on_zen_4():
         return Rig("cpu", optimize=True)
 
 
-def test_vectors_are_wide_only_if_kernels_and_built_ins_agree_on_avx512(as_on_zen_4):
+def test_avx512_built_ins_get_narrow_doubles_and_floats_as_wide_as_the_target(as_on_zen_4):
     out = as_on_zen_4.junk((3,), np.int64)
     path = str(Path(__file__).with_name("vector_width.c"))
     as_on_zen_4.compiler.program(path, group_size=1).launch("widths", 1, out)
-    assert as_on_zen_4.context.read(out).tolist() in ([256, 256, 256], [512, 1024, 512])
+    assert as_on_zen_4.context.read(out).tolist() in ([256, 256, 256], [512, 256, 512])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -19,9 +19,14 @@ typedef ulong u64;
 // AVX-512, a call on more than 256 bits crashes or returns the wrong lanes.
 #if defined(BUILT_INS_USE_AVX512) && !defined(__AVX512F__)
 #define F32_LANES 8
-#define F64_LANES 4
 #else
 #define F32_LANES 16
+#endif
+// Even where they agree, PoCL's pow on 512 bits of doubles can be wrong, and its fmod can hang.
+// Builds with LLVM 15 fail and one with 19 passes, on the same source, so no release is trusted.
+#ifdef BUILT_INS_USE_AVX512
+#define F64_LANES 4
+#else
 #define F64_LANES 16
 #endif
 #define f32_vector PASTE(float, F32_LANES)
