@@ -24,6 +24,7 @@ def example(monkeypatch, capsys, tmp_path):
 
 @on("opencl", "opencl-cpu-shape")
 @pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
+@pytest.mark.filterwarnings("ignore:Overwriting existing generated code")  # from older pyopencl
 def test_own_kernel(example, device):
     output = example("own_kernel.py", "--limit", 1000, "--device", device)
     assert output.startswith("871 takes 178 steps")  # OEIS A006877 and A006878

@@ -1,4 +1,4 @@
-from tests.support.memory import finish_script, start_script
+from tests.support.memory import finish_script, run_script, start_script
 
 SCRIPT = """
     x = xp.to_device(np.int32([1, 2]), device)
@@ -29,3 +29,11 @@ def test_a_cache_that_cannot_be_written_does_no_harm(tmp_path):
     (tmp_path / "a file").touch()  # stops even the superuser, whom permissions do not
     for folder in (tmp_path / "read-only", tmp_path / "a file" / "cache"):
         assert finish_script(start(folder)) == "[2, 4] compiled\n"
+
+
+def test_kernels_that_share_a_name_load_quietly_when_pyopencl_has_no_cache():
+    script = """
+        x = xp.to_device(np.int32([1, 2]), device)
+        print((-x).tolist(), (x + x).tolist())
+    """
+    assert run_script(script, "opencl", PYOPENCL_NO_CACHE="1") == "[-1, -2] [2, 4]\n"

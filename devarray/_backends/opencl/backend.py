@@ -120,10 +120,12 @@ class OpenCLBackend:
             raise RuntimeError(f"the driver rejected a compiled kernel: {error}") from error
 
     def launcher(self, module: cl.Program, name: str, pointers: int, scalar_bytes: int) -> Launcher:
-        kernel: Any = cl.Kernel(module, name)
         with warnings.catch_warnings():
             # Older pyopencl warns of parameters near the device's limit, which `walk.fits` keeps.
             warnings.filterwarnings("ignore", ".*approaches the limit")
+            # It also warns when it generates the Python callers of two kernels with one name.
+            warnings.filterwarnings("ignore", "Overwriting existing generated code in linecache")
+            kernel: Any = cl.Kernel(module, name)
             kernel.set_scalar_arg_dtypes([None] * pointers + [np.dtype(f"V{scalar_bytes}")])
         set_arguments, enqueue = kernel.set_args, cl.enqueue_nd_range_kernel
 

@@ -220,6 +220,7 @@ def test_optimised_kernels_with_many_groups_at_once():
     ("local_memory", "max_group_size"),
     [(1 << 10, 1024), (32 << 10, 256), (48 << 10, 1024), (32 << 10, 2)],
 )
+@pytest.mark.filterwarnings("ignore:Overwriting existing generated code")  # from older pyopencl
 def test_kernels_stay_within_the_limits_of_the_device(local_memory, max_group_size):
     rig = Rig("gpu", compute_units=2, local_memory=local_memory, max_group_size=max_group_size)
     rig.check_unique(random_keys(4000, "i8"))
