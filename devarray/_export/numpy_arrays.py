@@ -1,5 +1,6 @@
 """`np.asarray(x)`."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from devarray._core.ops.dtypes import HostArray
 from devarray._runtime.device import CPU
 from devarray._runtime.settings import implicit_transfers_allowed
 from devarray._runtime.transfers import download
+
+# Functions whose results are only read, but by compiled code that refuses read-only arrays.
+_NEED_WRITABLE = {("scipy.signal._filter_design", "_validate_sos")}
 
 
 def to_numpy(x: DeviceArray, dtype: Any = None, copy: bool | None = None) -> HostArray:
@@ -30,8 +34,11 @@ def to_numpy(x: DeviceArray, dtype: Any = None, copy: bool | None = None) -> Hos
     if x._is_value and dtype is not None:  # as in `host_integers[:] = x[i]`
         require_integers("asarray", host, np.dtype(dtype))
     host = np.asarray(host, dtype)
+    caller = sys._getframe(1)
     # Where NumPy would have shared the memory, a write to this copy would be lost.
-    host.flags.writeable = bool(copy) or x._is_value or host.dtype != x.dtype
+    host.flags.writeable = bool(copy or x._is_value or host.dtype != x.dtype) or (
+        (caller.f_globals.get("__name__"), caller.f_code.co_name) in _NEED_WRITABLE
+    )
     return host
 
 

@@ -1,8 +1,8 @@
-"""A sample of SciPy, with implicit transfers off. `suites/run.py` runs SciPy's own tests."""
+"""A sample of SciPy. `suites/run.py` runs SciPy's own tests."""
 
 import numpy as np
 import pytest
-from scipy import fft, special, stats
+from scipy import fft, signal, special, stats
 
 import devarray as xp
 from tests.support.arrays import assert_close
@@ -25,3 +25,11 @@ def test_results_stay_on_the_device_and_match_numpys(name, main_device):
     for result, expected in zip(results, CALLS[name](*SAMPLES), strict=True):
         assert result.device == main_device
         assert_close(result, expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("filtered", [signal.sosfilt, signal.sosfiltfilt])
+def test_filters_take_their_sections_from_a_device(filtered, main_device):
+    sections = signal.butter(4, 0.2, output="sos")
+    with xp.default_device(main_device), xp.allow_implicit_transfers():
+        result = filtered(xp.asarray(sections), xp.asarray(SAMPLES))
+    assert_close(result, filtered(sections, SAMPLES), rtol=1e-11)
