@@ -252,6 +252,7 @@ def _users_kernels(n: Any, x: Any, y: Any) -> Any:
 CHECKS = (
     Check("first calls", _first_calls, "bqfdF", on_stand_ins=True),
     Check("strided copy", lambda n, x, y: _flat(n, x.mT[::-1, 1::2]), "bD", exact=True),
+    Check("concat", lambda n, x, y: n.concat((x[0, :], y[1, :9], x[2, :])), "f", exact=True),
     Check("pinned transfers", _through_pinned_memory, "f", exact=True),
     Check("streams", _on_a_stream, "f", exact=True),
     Check("arithmetic", _fused(lambda n, x, y: x * y + x[:, :1]), "bHIqfdFD"),

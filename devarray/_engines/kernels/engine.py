@@ -14,6 +14,7 @@ from devarray._core.plans import (
 )
 from devarray._engines.kernels.compact import compact
 from devarray._engines.kernels.compiler import Compiler
+from devarray._engines.kernels.concat import concat
 from devarray._engines.kernels.decompose import decompose
 from devarray._engines.kernels.fft import fft
 from devarray._engines.kernels.gather import Indexer
@@ -53,7 +54,7 @@ class KernelEngine(KernelSorting, KernelGrouping):
         self.plan_several = partial(plan_several, compiler)
         self.recurs = partial(recurs, compiler)
         self.reduce = partial(reduce_expression, context, compiler)
-        self.concat = partial(concat_by_maps, self)
+        self.concat = partial(concat, compiler, partial(concat_by_maps, self))
         self.scan = partial(scan, compiler)
         self.scan_scratch_bytes = partial(scan_scratch_bytes, compiler.limits)
         indexer = Indexer(context, compiler)
