@@ -1,9 +1,7 @@
 """The host's `select` and `split`, and its way round Zen 4's slow sort."""
 
-import io
 import platform
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -72,11 +70,14 @@ def test_neighbours_across_the_end_of_a_run():
     ],
     ids=["Zen 4", "Zen 3", "Zen 5", "Xeon"],
 )
-def test_only_zen_4_is_steered_away_from_avx512(vendor, family, flags, is_slow, monkeypatch):
+def test_only_zen_4_is_steered_away_from_avx512(
+    vendor, family, flags, is_slow, monkeypatch, tmp_path
+):
     text = (
         f"processor\t: 0\nvendor_id\t: {vendor}\ncpu family\t: {family}\nflags\t\t: fpu {flags}\n"
     )
-    monkeypatch.setattr(vectorised, "_CPU_INFO", SimpleNamespace(open=lambda: io.StringIO(text)))
+    (tmp_path / "cpuinfo").write_text(text)
+    monkeypatch.setattr(vectorised, "_CPU_INFO", tmp_path / "cpuinfo")
     assert vectorised.avx512_is_slow.__wrapped__() == is_slow
 
 
