@@ -1,14 +1,17 @@
 """Reductions, scans and masks: accuracy, NaNs, and sizes on both sides of every change of plan."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 import devarray as xp
 from devarray._engines.host import scan, select, windows
+from devarray._engines.kernels import warm_up
 from devarray._engines.kernels.compact import COMPACT_SEGMENT
 from devarray._engines.kernels.operands import SPECIALIZED_FROM
+from devarray._engines.kernels.reduce.tuning import Cpu
 from devarray._engines.kernels.scan.tuning import Gpu
 from devarray._engines.kernels.walk import CPU_ELEMENTS_PER_GROUP, SHORT_AXIS
 from tests.support.arrays import LAYOUTS, assert_close, assert_equal, laid_out, random_array
@@ -155,6 +158,18 @@ def test_masks_that_keep_nothing_little_or_everything(device, density):
 def test_a_rows_sum_on_the_host_does_not_depend_on_the_number_of_rows(length):
     rows = xp.to_device(random_array((2000, length), xp.float64), "cpu")
     assert_equal(xp.sum(rows, axis=1)[:20], xp.to_host(xp.sum(rows[:20], axis=1)))
+
+
+@on("opencl")
+@pytest.mark.parametrize("length", [3, 4, 7, 11, 40, 200, 256, 257, 5000, 70_000])
+def test_a_rows_sum_in_the_cpu_shape_does_not_depend_on_the_number_of_rows(device, length):
+    rows = xp.to_device(random_array((SPECIALIZED_FROM // length + 20, length), "f4"), device)
+    sums = xp.to_host(xp.sum(rows, axis=1))
+    for kernels in (nullcontext, warm_up.skipped):  # stand-ins, and then the sums' own
+        with kernels():
+            assert xp.sum(rows[0, :]).item() == sums[0]
+            for count in (2, 20, Cpu.FOLDED_FROM // length + 1):
+                assert_equal(xp.sum(rows[:count, :], axis=1), sums[:count])
 
 
 @on("cpu")

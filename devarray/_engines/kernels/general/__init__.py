@@ -33,6 +33,7 @@ class Tasks(NamedTuple):
     team: int = 1
     split_stride: int = 0
     across: bool = True
+    plain_run: int = 1
 
 
 def groups_for(compiler: Compiler, tasks: int, elements: int) -> int:

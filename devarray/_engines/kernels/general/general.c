@@ -5,6 +5,7 @@
 // Every value is a cell: a float's bits, or an integer widened to 64 bits. instructions.py has the
 // encoding of forms and steps.
 
+#include "reduce/neighbours.h"
 #include "walk.h"
 
 #define ROLLED _Pragma("unroll 1")  // compiling this kernel soon matters more than running it fast
@@ -123,12 +124,15 @@ OUTLINED void absorb(const i64* how, cell* total, cell* extra, cell value, u64 i
 
 // Merges `count` lanes into the first.
 DEVICE void merge_lanes(const i64* how, cell* total, cell* extra, int count) {
-    ROLLED for (int width = LANES; count > 1;) {
+    ROLLED for (int width = LANES; count > (CPU_SHAPE ? FEW_LANES : 1);) {
         width = CPU_SHAPE ? count - count / 2 : width / 2;
         ROLLED for (int lane = 0; lane + width < count; lane++)
             absorb(how, total + lane, extra + lane, total[lane + width], LOW(extra[lane + width]), 0);
         count = MIN(count, width);
     }
+#if CPU_SHAPE
+    FOR_NEIGHBOURS(count) absorb(how, total + lane, extra + lane, total[lane + gap], LOW(extra[lane + gap]), 0);
+#endif
 }
 
 // The layouts are the output's, then the operands'. With BEATS, the last operand is the index.
@@ -136,7 +140,7 @@ DEVICE void merge_lanes(const i64* how, cell* total, cell* extra, int count) {
 KERNEL void interpret(GLOBAL u8* out, GLOBAL i64* out_index, GLOBAL const u8* in0,
                       GLOBAL const u8* in1, GLOBAL const u8* in2, GLOBAL const u8* in3,
                       const i64 seeds[2 * OPERANDS], i64 tasks, i64 kept, i64 reduced, i64 splits,
-                      i64 team, i64 split_stride, i64 across, const i64 walk[WALK_WORDS],
+                      i64 team, i64 split_stride, i64 across, i64 plain_run, const i64 walk[WALK_WORDS],
                       const i64 layouts[(1 + OPERANDS) * LAYOUT_WORDS], i64 operands, i64 forms,
                       i64 length, const i64 steps[STEPS], i64 result, const i64 how[4],
                       const i64 identity[2]) {
@@ -158,6 +162,11 @@ KERNEL void interpret(GLOBAL u8* out, GLOBAL i64* out_index, GLOBAL const u8* in
 
         i64 at[RANK], starts[OPERANDS];
         cell total[LANES + 1], extra[LANES + 1], values[OPERANDS + STEPS];
+#if CPU_SHAPE
+        cell run[LANES];  // see runs.h
+        int run_length = 0;
+        ROLLED for (int lane = 0; SUBTRACT && lane < walk[0]; lane++) run[lane] = make_cell(0, 0);
+#endif
         ROLLED for (int lane = 0; reduces && lane <= (CPU_SHAPE ? walk[0] : LANES); lane++) {
             total[lane] = conform(make_cell(identity[0], identity[1]), form);
             extra[lane] = make_cell(BEATS ? 0x7fffffffffffffff : 0, 0);
@@ -177,11 +186,26 @@ KERNEL void interpret(GLOBAL u8* out, GLOBAL i64* out_index, GLOBAL const u8* in
                     values[OPERANDS + n] = step >> 32 != WHERE ? apply(step, a, b) : LOW(a) ? b : values[BYTE(step, 3)];
                 }
                 const cell value = values[BYTE(result, 1)], index = values[operands - 1];
+#if CPU_SHAPE
+                if (SUBTRACT) {
+                    run[lane] = apply(COMBINE, run[lane], value);
+                    continue;
+                }
+#endif
                 if (reduces && !merges_chunks)
                     absorb(how, total + lane, extra + lane, value, LOW(index), 1);
                 else
                     total[lane] = value, extra[lane] = index;
             }
+#if CPU_SHAPE
+            if (SUBTRACT && (++run_length == plain_run || chunk + 1 == chunk_end)) {
+                run_length = 0;
+                ROLLED for (int lane = 0; lane < walk[0]; lane++) {
+                    absorb(how, total + lane, extra + lane, run[lane], 0, 1);
+                    run[lane] = make_cell(0, 0);
+                }
+            }
+#endif
             if (merges_chunks) {
                 merge_lanes(how, total, extra, count);
                 absorb(how, total + LANES, extra + LANES, total[0], LOW(extra[0]), 1);

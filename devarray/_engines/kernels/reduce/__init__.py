@@ -13,7 +13,7 @@ from devarray._core.memory.view import Ramp, Strided, View
 from devarray._core.ops.dtypes import FLOATING, DType, int64, kind_of
 from devarray._core.ops.expression import Expression, Operand, conversion
 from devarray._core.plans import depends_on_order
-from devarray._engines.kernels import general, walk, watchdog
+from devarray._engines.kernels import folding, general, walk, watchdog
 from devarray._engines.kernels import operands as passing
 from devarray._engines.kernels.accumulators import accumulator
 from devarray._engines.kernels.compiler import Compiler
@@ -21,8 +21,9 @@ from devarray._engines.kernels.map import map_expression
 from devarray._engines.kernels.operands import Form
 from devarray._engines.kernels.program import pack
 from devarray._engines.kernels.reduce.passes import Pass, SharedTasks, cpu_sharing, reduce_program
-from devarray._engines.kernels.reduce.short_rows import plan_short_rows
+from devarray._engines.kernels.reduce.short_rows import densest_axis, plan_short_rows
 from devarray._engines.kernels.reduce.tuning import Cpu, Gpu
+from devarray._engines.kernels.tuning import Cpu as Shared
 
 OWN_WORDS = 5  # the kernel's other parameters take the room of this many more seeds
 
@@ -92,20 +93,34 @@ def plan_pass(
 
     on_cpu = limits.shape == "cpu"
     sequence = [axis for axis in order if axis >= kept_axes and shape[axis] > 1]
-    if on_cpu and specialized:
+    dtype, size = terms.dtypes[terms.results[0]], prod(shape)
+    # A float sum along a short row has one order, whichever kernel takes it.
+    sums_short_rows = (
+        on_cpu
+        and reduction == "sum"
+        and kind_of(dtype) in FLOATING
+        and len(reduced) == 1
+        and 1 < reduced[0].extent <= Shared.WIDEST_REDUCED
+        and densest_axis(axes, range(len(axes)), lead) == 0
+    )
+    folded = None
+    if (on_cpu and specialized) or (
+        sums_short_rows
+        and size >= Cpu.FOLDED_FROM
+        and walked == passing.walked_strides(terms, forms, shape, True)
+    ):
         folded = plan_short_rows(compiler, reduction, terms, forms, walked, reduced, kept, lead)
-        if folded:
-            return folded._replace(order=(sequence, *folded.order))
-    lane_axis = _lane_axis(on_cpu, axes, len(reduced), lead)
+    if folded and specialized:
+        return folded._replace(order=(sequence, *folded.order))
+    lane_axis = 0 if sums_short_rows else _lane_axis(on_cpu, axes, len(reduced), lead)
     across = lane_axis >= len(reduced)
-    dtype = terms.dtypes[terms.results[0]]
     indexed = (int64, int64) if reduction.startswith("arg") else (dtype,)
     lanes = most_lanes = passing.lanes_for(limits, (*terms.dtypes, dtype, *indexed))
     if on_cpu and not across:
         filled = layout.round_up(axes[lane_axis].extent // 16 + 1, Cpu.FEWEST_ROW_LANES)
         if depends_on_order(reduction, terms):  # which must not depend on the terms' steps
             lanes = most_lanes = max(lanes, Cpu.MOST_ROW_LANES)
-        lanes = min(lanes, Cpu.MOST_ROW_LANES, filled)
+        lanes = folding.BLOCK if sums_short_rows else min(lanes, Cpu.MOST_ROW_LANES, filled)
     elif on_cpu:
         step = abs(axes[lane_axis].strides[lead]) * dtype.itemsize
         lanes = min(lanes, max(walk.SHORT_AXIS, Cpu.SPAN_BYTES // (step or 1)))
@@ -115,7 +130,7 @@ def plan_pass(
         lanes = most_lanes = max(lanes, wide)
 
     route = walk.chunk_walk(axes, lane_axis, lanes, passing.least_rank(limits, specialized))
-    size, per_result = prod(shape), prod(route.extents[: len(reduced)])
+    per_result = prod(route.extents[: len(reduced)])
     results = route.chunks // per_result
     team, partials = (cpu_sharing if on_cpu else _gpu_sharing)(
         limits, results, per_result, size, across
@@ -130,9 +145,12 @@ def plan_pass(
     if not walk.fits(limits, own, len(forms) + OWN_WORDS):
         return None
     splits, split_stride = team * partials, prod(shape[:kept_axes]) if lie_apart else 1
-    tasks = general.Tasks(results * splits, results, per_result, splits, team, split_stride, across)
+    plain_run = per_result if sums_short_rows else Cpu.PLAIN_RUN
+    tasks = general.Tasks(
+        results * splits, results, per_result, splits, team, split_stride, across, plain_run
+    )
     if on_cpu:
-        sharing: tuple[int, ...] = (split_stride, across)
+        sharing: tuple[int, ...] = (split_stride, across, plain_run)
     else:
         sharing = (team, across, walk.reciprocal(results if across else splits))
     packed = pack(results, per_result, splits, *sharing, own.words, own.layouts)
@@ -150,8 +168,6 @@ def plan_pass(
         "MEMBERS": group_size,
         "ACROSS": across if specialized and not on_cpu else "runs_across",  # told at each launch
     }
-    if on_cpu and specialized:
-        defines["PLAIN_RUN"] = Cpu.PLAIN_RUN
     kind = (accesses, route.rank, *defines.items())
     program = partial(reduce_program, compiler, limits.shape, reduction, terms, *kind)
     identity = accumulator(reduction, dtype).identity
@@ -161,6 +177,9 @@ def plan_pass(
     def launch(out: View | None, out_index: View | None, operands: Sequence[Operand]) -> None:
         if stand_in and covers(size):
             stand_in(out, out_index, operands)
+            return
+        if folded:
+            folded.launch(out, out_index, operands)
             return
         pointers, seeds = passing.pointers_and_seeds(operands, accesses)
         seeds += identity
@@ -172,7 +191,7 @@ def plan_pass(
     shared = None
     if specialized and tasks.number <= per_launch:
         shared = SharedTasks(tasks.number, groups, own, accesses, tuple(defines.items()), packed)
-    order_of_terms = (sequence, chunking, team, partials, lie_apart)
+    order_of_terms = (sequence, chunking, plain_run, team, partials, lie_apart)
     return Pass(launch, partials, lie_apart, order_of_terms, shared)
 
 

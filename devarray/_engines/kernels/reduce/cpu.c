@@ -9,11 +9,12 @@
 
 @functions@
 
+#include "neighbours.h"
 #include "runs.h"
 
 KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
                    const i64 seeds[2 * OPERANDS + 2], i64 first_task, i64 tasks, i64 kept,
-                   i64 reduced, i64 splits, i64 split_stride, i64 across,
+                   i64 reduced, i64 splits, i64 split_stride, i64 across, i64 plain_run,
                    const i64 walk[WALK_WORDS], const i64 layouts[LAYOUTS * LAYOUT_WORDS]) {
     UNPACK(ELEMENT, identity, seeds + 2 * OPERANDS);
     FOR_TASKS(number, tasks) {
@@ -91,11 +92,13 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
 
         int count = locate(walk, result * reduced, at);
         count = keeps_one ? 1 : count;
-        while (!across && count > 1) {
+        while (!across && count > FEW_LANES) {
             const int pairs = count / 2;
             count -= pairs;
             FOR_LANES(pairs) MERGE(total[lane], extra[lane], total[lane + count], extra[lane + count]);
         }
+        if (!across) FOR_NEIGHBOURS(count) MERGE(total[lane], extra[lane], total[lane + gap], extra[lane + gap]);
+        count = across ? count : 1;
         if (out) STORE(ELEMENT, total, out + split * split_stride, LAYOUT(LAYOUTS - 1))
 #if FIND_INDEX
         STORE(i64, extra, out_index + split * split_stride, LAYOUT(LAYOUTS - 1))

@@ -1,8 +1,8 @@
 // A whole reduction along short rows, in the CPU shape. Any number of groups; no barriers.
 //
-// Rows of a few elements have their WIDTH compiled in, and are combined in sequence. Otherwise WIDTH
-// is 0: a row's blocks are combined into one, and then its neighbours in pairs, three times over.
-// Either way the loops run across the rows of a chunk, so they become vector code.
+// A row's blocks are combined into one, and then its neighbours in pairs, three times over: a sum
+// has the bits that cpu.c gives it. Rows of up to four elements have their WIDTH compiled in, which
+// is otherwise 0. Either way the loops run across the rows of a chunk, so they become vector code.
 
 #include "fold.h"
 #include "prefetch.h"
@@ -71,11 +71,17 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
         FOR_LANES(rows) {
             ELEMENT best = START(terms[lane * WIDTH]);
             int place = 0;
-#pragma unroll
-            for (int column = 1; column < WIDTH; column++) {
-                const ELEMENT term = terms[lane * WIDTH + column];
-                TAKE(best, place, term, column)
-            }
+            const ELEMENT second = terms[lane * WIDTH + 1];
+            TAKE(best, place, second, 1)
+#if WIDTH > 2
+            ELEMENT rest = terms[lane * WIDTH + 2];
+            int rest_place = 2;
+#if WIDTH > 3
+            const ELEMENT fourth = terms[lane * WIDTH + 3];
+            TAKE(rest, rest_place, fourth, 3)
+#endif
+            TAKE(best, place, rest, rest_place)
+#endif
             total[lane] = best;
             if (FIND_INDEX) places[lane] = place;
         }

@@ -11,7 +11,8 @@
 KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
                    const i64 seeds[2 * OPERANDS + 2], const i64 walk[WALK_WORDS],
                    const i64 layouts[LAYOUTS * LAYOUT_WORDS], i64 row_length,
-                   const i64 steps[LAYOUTS], i64 kept, i64 reduced, i64 splits, i64 split_stride) {
+                   const i64 steps[LAYOUTS], i64 kept, i64 reduced, i64 splits, i64 split_stride,
+                   i64 plain_run) {
     UNPACK(ELEMENT, identity, seeds + 2 * OPERANDS);
     const int width = (int)row_length;
     FOR_TASKS(task, kept * splits) {

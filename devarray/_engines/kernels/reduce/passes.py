@@ -39,6 +39,8 @@ def cpu_sharing(
     limits: KernelLimits, results: int, per_result: int, elements: int, across: bool
 ) -> tuple[int, int]:
     """Return how many tasks make a team, and how many teams share each result's chunks."""
+    if not across:  # a row's sum must not depend on how many rows there are
+        results, elements = 1, elements // results
     wanted = ceil_div(walk.most_groups(limits), results)
     worthwhile = min(elements // walk.CPU_ELEMENTS_PER_GROUP, per_result // Cpu.CHUNKS_PER_TASK)
     return 1, max(1, min(wanted, worthwhile))

@@ -1,16 +1,16 @@
-// A CPU is slower to compensate than to load. So in a large float sum each lane adds the terms of
-// PLAIN_RUN chunks as they are, and absorbs their sum. The general kernel never takes such a sum.
+// A CPU is slower to compensate than to load. So in a float sum each lane adds the terms of
+// `plain_run` chunks as they are, and absorbs their sum.
 
 #include "absorb.h"
 
-#if COMPENSATED && PLAIN_RUN > 1
+#if COMPENSATED
 #define START_RUNS(lanes)       \
     int run_length = 0;         \
     LANE_ARRAY(ELEMENT, run);   \
     FOR_LANES(lanes) run[lane] = identity;
 #define TAKE_TERM run[lane] = COMBINE(run[lane], RESULT);
 #define END_RUN(lanes, is_last)                                \
-    if (++run_length == PLAIN_RUN || (is_last)) {              \
+    if (++run_length == plain_run || (is_last)) {              \
         run_length = 0;                                        \
         FOR_LANES(lanes) {                                     \
             ABSORB(total[lane], extra[lane], run[lane], 0);    \

@@ -1,6 +1,6 @@
 """Passes over short rows in the CPU shape: `cpu_along_rows.c` and `cpu_down_rows.c`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from math import prod
 
@@ -19,6 +19,10 @@ from devarray._engines.kernels.reduce.tuning import Cpu
 _OWN_WORDS = 8
 
 
+def densest_axis(axes: Sequence[walk.Axis], among: Iterable[int], lead: int) -> int:
+    return min(among, key=lambda n: (not axes[n].strides[lead], abs(axes[n].strides[lead])))
+
+
 def plan_short_rows(
     compiler: Compiler,
     reduction: Reduction,
@@ -31,18 +35,14 @@ def plan_short_rows(
 ) -> Pass | None:
     """Return None unless the densest axis of the layout `lead` is short, and another is long."""
     limits, axes = compiler.limits, reduced + kept
-
-    def distance(axis: walk.Axis) -> tuple[bool, int]:
-        return not axis.strides[lead], abs(axis.strides[lead])
-
-    densest = min(range(len(axes)), key=lambda number: distance(axes[number]))
+    densest = densest_axis(axes, range(len(axes)), lead)
     row, is_along = axes.pop(densest), densest < len(reduced)
     stacked = range(len(axes) if is_along else len(reduced))
     usable = [number for number in stacked if folding.is_worthwhile(row, axes[number], is_along)]
     gives_columns = not reduction.startswith("arg") or forms[-1].is_ramp
     if not usable or (is_along and (len(reduced) > 1 or not gives_columns)):
         return None
-    down = min(usable, key=lambda number: distance(axes[number]))
+    down = densest_axis(axes, usable, lead)
     if is_along:  # an operand that is broadcast is then read again while it is in the cache
         stack = axes[down]
         axes.sort(key=lambda axis: abs(axis.strides[lead]))
@@ -63,9 +63,8 @@ def plan_short_rows(
         per_result = prod(route.extents[: len(reduced)])
         results = route.chunks // per_result
         splits = cpu_sharing(limits, results, per_result, size, True)[1]
-        defines["PLAIN_RUN"] = Cpu.PLAIN_RUN
         path, tasks = "cpu_down_rows", results * splits
-        packed = pack(fold.words, results, per_result, splits, results * width)
+        packed = pack(fold.words, results, per_result, splits, results * width, Cpu.PLAIN_RUN)
         order = (path, down, route.words[0], route.extents[: len(reduced)], splits)
     kind = (fold.accesses, route.rank, *defines.items())
     program = partial(reduce_program, compiler, path, reduction, terms, *kind)

@@ -6,7 +6,8 @@ class Cpu:
     LONG_AXIS = 64  # a shorter row is not worth a fold of its own
     SPAN_BYTES = 16 << 10  # strided lanes revisit their memory, so it must stay in the cache
     CHUNKS_PER_TASK = 8
-    PLAIN_RUN = 8  # chunks, whose terms a large float sum adds up between compensations
+    PLAIN_RUN = 8  # chunks, whose terms a float sum adds up between compensations
+    FOLDED_FROM = 1 << 13  # elements, from which a sum along short rows is worth its own program
     FOLDED_LANES = 1024  # in a chunk of short rows
 
 
