@@ -9,6 +9,7 @@ from typing import Any
 
 import pyopencl as cl
 
+from devarray._backends.opencl import built_ins
 from devarray._backends.opencl.environment import build_options_hidden
 from devarray._backends.opencl.platforms import is_pocl
 from devarray._core.backend import DRAFT, GroupTooLargeError
@@ -25,7 +26,7 @@ def compile_source(context: cl.Context, source: str, options: list[str], in_grou
     # pays only for several kernels, or for those that run `in_groups` of many work-items.
     if source.startswith(DRAFT) or (on_pocl and (in_groups or source.count("KERNEL void") > 1)):
         return as_source
-    program = _build(cl.Program(context, source), options)
+    program = _build_source(context, source, options)
     if on_pocl and os.name == "posix":
         _generate_binary(program)
     # A driver may have no binary to give, or be unable to read its own.
@@ -40,7 +41,7 @@ def load(context: cl.Context, binary: bytes, options: list[str]) -> Any:
     if binary.startswith(_SOURCE_MARK + DRAFT.encode()):
         options = [*options, UNOPTIMIZED]
     if binary.startswith(_SOURCE_MARK):
-        return _build(cl.Program(context, binary.decode()), options)
+        return _build_source(context, binary.decode(), options)
     try:
         return _build(cl.Program(context, context.devices, [binary]), options)
     except cl.Error as error:
@@ -68,6 +69,14 @@ def quietly() -> Iterator[None]:
         # It also warns when it generates the Python callers of two kernels with one name.
         warnings.filterwarnings("ignore", "Overwriting existing generated code in linecache")
         yield
+
+
+def _build_source(context: cl.Context, source: str, options: list[str]) -> Any:
+    if is_pocl(context.devices[0]):
+        with suppress(cl.Error):  # the source needs more of the header, or this release does
+            declared = cl.Program(context, built_ins.declarations_for(source) + source)
+            return _build(declared, [*options, built_ins.SKIP_HEADER])
+    return _build(cl.Program(context, source), options)
 
 
 def _build(program: cl.Program, options: list[str]) -> Any:
