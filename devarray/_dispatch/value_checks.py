@@ -1,5 +1,6 @@
 """The element-wise calls that must look at a value, and not only at dtypes, before they run."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,9 @@ def checked_power(base: Any, exponent: Any) -> Recipe:
     dtype = promote("pow", device, base, exponent)
     if kind_of(dtype) == "i" and getattr(base, "size", 1) != 0 and _has_negatives(exponent):
         raise ValueError("pow: integers have no negative powers; convert x1 with astype()")
-    is_square = isinstance(exponent, SCALARS) and exponent == 2
-    return _square if is_square else table_row
+    if isinstance(exponent, SCALARS) and (exponent == 2 or kind_of(dtype) == "c"):
+        return _SIMPLE_POWERS.get(exponent, table_row)
+    return table_row
 
 
 def _has_negatives(x: Any) -> bool:
@@ -57,9 +59,18 @@ def _has_negatives(x: Any) -> bool:
     return kind_of(x.dtype) == "i" and x.size > 0 and extreme("min", x) < 0
 
 
-def _square(function: str, device: Device, base: Argument, exponent: Argument) -> Value:
+def _of_the_base(
+    row: str, function: str, device: Device, base: Argument, exponent: Argument
+) -> Value:
     dtype = working_dtype(function, device, common_dtype(function, device, base, exponent))
-    return term("square", base.to(dtype))
+    return term(row, base.to(dtype))
+
+
+# A complex power goes by way of a logarithm, which rounds, and makes NaNs of infinities.
+_SIMPLE_POWERS: dict[Any, Recipe] = {
+    exponent: partial(_of_the_base, row)
+    for exponent, row in ((2, "square"), (1, "positive"), (0.5, "sqrt"))
+}
 
 
 def reachable_bound(side: str, bound: Any, dtype: DType) -> Any:

@@ -100,6 +100,13 @@ def test_squares_and_roots_by_pow_are_correctly_rounded(exponent, same, main_dev
     np.testing.assert_array_equal(xp.to_host(xp.to_device(x, main_device) ** exponent), same(x))
 
 
+@pytest.mark.parametrize(("exponent", "same"), [(1, np.positive), (0.5, np.sqrt)])
+def test_first_powers_and_roots_of_complex_numbers_are_exact(exponent, same, main_device):
+    parts = [(-4, 0), (inf, 0), (-inf, 0), (0, inf), (1, -inf), (inf, nan)]
+    z = np.array([complex(*pair) for pair in parts], np.complex64)
+    assert_identical(xp.to_host(xp.to_device(z, main_device) ** exponent), same(z))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize("name", [*COMPARISONS, "maximum", "minimum", "logical_xor"])
 def test_comparisons_and_extrema_treat_nan_as_numpy_does(name, dtype, main_device):
