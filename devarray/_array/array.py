@@ -36,7 +36,7 @@ class DeviceArray(NumpyMethods, NumberProtocols, Interchange):
 
     __slots__ = (
         *("_device", "_contents", "_writable", "_is_value", "_base"),
-        *("_lease", "_was_writable", "__weakref__"),
+        *("_lease", "_was_writable", "_stands_for", "__weakref__"),
     )
     _device: Device
     _contents: View | Pending  # for its layout. `_view` has memory
@@ -45,6 +45,7 @@ class DeviceArray(NumpyMethods, NumberProtocols, Interchange):
     _base: DeviceArray | None  # the first array that it is a view of
     _lease: object  # only once `__cuda_array_interface__` has lent its memory out
     _was_writable: bool  # only once its flags have made it read-only
+    _stands_for: HostArray  # only if a function made it of an argument that was NumPy's array
 
     __array_priority__ = 100.0  # Dask compares chunks by it, and lets the highest do the work
 

@@ -63,7 +63,10 @@ def as_array(
         dtype = nearest_dtype(device, dtypes.as_dtype(function, x.dtype))
     host = host_data.to_numpy(function, x, types, device, dtype)
     borrowed = host_data.shared(function, host) if device is CPU else None
-    return host_data.uploaded(function, device, host) if borrowed is None else borrowed
+    array = host_data.uploaded(function, device, host) if borrowed is None else borrowed
+    if isinstance(x, np.ndarray):
+        array._stands_for = x
+    return array
 
 
 def are_together(arguments: Iterable[object]) -> bool:

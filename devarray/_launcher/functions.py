@@ -18,15 +18,15 @@ from devarray._numpy import elementwise, rounding
 # would not do. Each has the positions of the arguments that matter.
 _VIEWING = (
     dict.fromkeys(
-        """asarray asanyarray ascontiguousarray asfortranarray require reshape ravel squeeze
-        expand_dims transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis flip fliplr
-        flipud rot90 real imag real_if_close split array_split hsplit vsplit dsplit unstack diagonal
-        broadcast_to trim_zeros as_strided sliding_window_view nditer nested_iters shares_memory
-        may_share_memory shape ndim size""".split(),
+        """asarray asanyarray ascontiguousarray asfortranarray asarray_chkfinite require reshape
+        ravel squeeze expand_dims transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis
+        flip fliplr flipud rot90 real imag real_if_close split array_split hsplit vsplit dsplit
+        unstack diagonal broadcast_to trim_zeros as_strided sliding_window_view nditer nested_iters
+        shares_memory may_share_memory shape ndim size""".split(),
         slice(1),
     )
-    | dict.fromkeys("atleast_1d atleast_2d atleast_3d broadcast_arrays".split(), slice(None))
-    | {"apply_along_axis": slice(2, 3)}
+    | dict.fromkeys("atleast_1d atleast_2d atleast_3d broadcast_arrays ix_".split(), slice(None))
+    | {"apply_along_axis": slice(2, 3), "apply_over_axes": slice(1, 2)}
 )
 _HOST_MEMORY = frozenset((np.ndarray, bytearray, memoryview, array, mmap))
 # Like a ufunc, these make numbers of numbers, which is no work for a device.
@@ -58,7 +58,11 @@ class Routed:
         elif not _HOST_MEMORY.isdisjoint(kinds) and _views_host(self._name, args, kwargs):
             reason = f"{self._name}: it also views memory of the host"
             return hand_over(reason, self._theirs, args, kwargs)
-        return route(self._ours, self._theirs, args, kwargs, self._is_arithmetic)
+        result = route(self._ours, self._theirs, args, kwargs, self._is_arithmetic)
+        if self._is_ufunc or _HOST_MEMORY.isdisjoint(kinds):
+            return result
+        # An argument that comes back, as from `diff(a, 0)`, is the script's own and not an upload.
+        return replaced(result, lambda x: getattr(x, "_stands_for", x))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._theirs, name)
@@ -84,7 +88,7 @@ def _views_host(name: str, args: Arguments, kwargs: Keywords) -> bool:
     elif name == "diag":
         viewed = args[:1] if args and getattr(args[0], "ndim", 0) == 2 else ()
     else:
-        viewed = args[_VIEWING.get(name, slice(0 if kwargs.get("copy", True) else 1))]
+        viewed = args[_VIEWING.get(name, slice(0 if kwargs.get("copy", True) else None))]
     return not _HOST_MEMORY.isdisjoint(map(type, viewed))
 
 
