@@ -11,12 +11,11 @@ from devarray._api.linear_algebra import matmul, matmul_in_place
 from devarray._array import ArrayOrScalar, DeviceArray, as_non_value, view_of, wrap, wrap_element
 from devarray._array.array import Operator
 from devarray._array.host_data import refuse_complex_to_real, require_integers
-from devarray._core.memory.layout import Shape
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import cast, conversion, term
-from devarray._dispatch.checks import require_broadcast, require_writable
+from devarray._dispatch.checks import fitted, require_writable
 from devarray._dispatch.compaction import compacted
 from devarray._dispatch.compute import apart_from, assign, compute, filled, new_view
 from devarray._dispatch.deferral import write
@@ -77,7 +76,7 @@ def set_item(x: DeviceArray, key: Any, value: Any, /) -> None:
                 return
         source = _source(x, value)
         if isinstance(source, View):
-            assign(device, view, _fitted(source, view.shape))
+            assign(device, view, fitted(_SET, source, view.shape))
         elif view.shape or not write_element(device, view, source):
             filled(device, view.shape, source, view)
         return
@@ -92,7 +91,7 @@ def set_item(x: DeviceArray, key: Any, value: Any, /) -> None:
         selection = select(_SET, x, items)
     target, axis, indices, distinct = selection
     shape = selection.shape if indices else target.shape
-    source = _fitted(source, shape)
+    source = fitted(_SET, source, shape) if isinstance(source, View) else source
     if not indices:
         assign(device, target, source)
     elif 0 not in shape:
@@ -110,15 +109,6 @@ def _is_pending_and_fits(value: Any, target: View) -> bool:
         return False
     is_convertible = value.dtype == target.dtype or (value.shape and kind_of(value.dtype) != "c")
     return value.shape in (target.shape, ()) and bool(is_convertible)
-
-
-def _fitted(source: View | dtypes.Scalar, shape: Shape) -> View | dtypes.Scalar:
-    """Check that `source` broadcasts to `shape`, once leading axes of length 1 are dropped."""
-    if isinstance(source, View) and source.shape != shape:
-        while source.ndim > len(shape) and source.shape[0] == 1:
-            source = source.select(0, 0)
-        require_broadcast(_SET, source.shape, shape)
-    return source
 
 
 def _source(x: DeviceArray, value: Any) -> View | dtypes.Scalar:

@@ -22,6 +22,7 @@ from devarray._dispatch.checks import (
     as_integer,
     check_shape,
     normalize_shape,
+    require_axes,
     require_choice,
     require_kind,
 )
@@ -42,8 +43,7 @@ from devarray._runtime.settings import device_or_default
 
 def stacked_if_arrays(function: str, data: Any) -> Any:
     """Return nested lists as one array if some of their items are arrays, or else as they are."""
-    holds_arrays = any(issubclass(t, DeviceArray) for t in host_data.leaf_types(function, data))
-    return asarray(data) if holds_arrays else data
+    return asarray(data) if host_data.has_arrays(host_data.leaf_types(function, data)) else data
 
 
 def empty(
@@ -183,19 +183,10 @@ def arange(
     if stop is None:
         start, stop = 0, start
     first, end, step = (_number("arange", value, dtypes.REAL) for value in (start, stop, step))
-    if step == 0:
-        raise ZeroDivisionError("arange: step is 0")
+    count = count_steps(first, end, step)
     is_integral = all(isinstance(value, int) for value in (first, end, step))
     dtype = device_dtype("arange", target, dtype, dtypes.int64 if is_integral else dtypes.float64)
     require_kind("arange", dtype, dtypes.NUMERIC, "the result")
-    steps = -((first - end) // step) if is_integral else (end - first) / step
-    if not steps <= MAX_SIZE:
-        raise ValueError(f"arange: cannot count from {first} to {end} in steps of {step}")
-    count = (
-        max(math.ceil(steps), 1)
-        if steps > 0 or (first != end and math.isinf(step) and (end > first) == (step > 0))
-        else 0
-    )
     shape = check_shape("arange", (count,), dtype)
     step = step if count > 1 else 0
     last = first + max(count - 1, 0) * step
@@ -208,6 +199,18 @@ def arange(
         wide = nearest_dtype(target, dtypes.float64)
         values = _line(shape, as_scalar("arange", first, wide), as_scalar("arange", step, wide))
     return compute(target, cast(values, dtype), shape)
+
+
+def count_steps(first: float, end: float, step: float) -> int:
+    """Return the length of `arange`."""
+    if step == 0:
+        raise ZeroDivisionError("arange: step is 0")
+    is_integral = all(isinstance(value, int) for value in (first, end, step))
+    steps = -((first - end) // step) if is_integral else (end - first) / step
+    if not steps <= MAX_SIZE:
+        raise ValueError(f"arange: cannot count from {first} to {end} in steps of {step}")
+    goes_forwards = first != end and (end > first) == (step > 0)
+    return max(math.ceil(steps), 1) if goes_forwards else 0
 
 
 def linspace(
@@ -301,8 +304,7 @@ def triu(x: DeviceArray, /, *, k: int = 0) -> DeviceArray:
 
 def _triangle(function: str, x: DeviceArray, k: int, sign: int) -> DeviceArray:
     x = as_array(function, x)
-    if x.ndim < 2:
-        raise ValueError(f"{function}: x has shape {x.shape}, but needs at least 2 axes")
+    require_axes(function, "x", x.shape, 2)
     rows, columns = x.shape[-2:]
     k = max(-rows, min(as_integer(function, "k", k), columns))
     column, diagonal = Ramp.along((rows, columns), 1), Ramp((rows, columns), (1, 0), k)
@@ -408,7 +410,7 @@ def asarray(
     if (borrowed := foreign.borrowed("asarray", obj)) is not None:
         return convert("asarray", borrowed, dtype, device, copy)
     types = host_data.leaf_types("asarray", obj)
-    if any(issubclass(t, DeviceArray) for t in types):
+    if host_data.has_arrays(types):
         if copy is False:
             raise ValueError("asarray: joining arrays needs a copy, but copy=False")
         home = _first_device(obj) if device is None else Device(device)

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from devarray._array import DeviceArray, wrap, wrap_result
+from devarray._core.memory.layout import with_extent
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
@@ -65,7 +66,7 @@ def take_along_axis(x: DeviceArray, indices: Indices, /, *, axis: int = -1) -> D
     if picks.ndim != x.ndim:
         raise ValueError(f"{function}: x has {x.ndim} axes but indices has {picks.ndim}")
     try:
-        shape = broadcast_shape(function, (*x.shape[:axis], 1, *x.shape[axis + 1 :]), picks.shape)
+        shape = broadcast_shape(function, with_extent(x.shape, axis, 1), picks.shape)
     except ValueError:
         raise IndexError(
             f"{function}: shapes {x.shape} and {picks.shape} do not broadcast beside axis {axis}"
@@ -73,7 +74,7 @@ def take_along_axis(x: DeviceArray, indices: Indices, /, *, axis: int = -1) -> D
     out = new_view(function, x._device, shape, x.dtype)
     if out.size:
         check_bounds(function, x._device, [Index(picks, axis, x.shape[axis], host)])
-        source = x._view.broadcast_to((*shape[:axis], x.shape[axis], *shape[axis + 1 :]))
+        source = x._view.broadcast_to(with_extent(shape, axis, x.shape[axis]))
         coordinates: list[View | Ramp] = [Ramp.along(shape, other) for other in range(x.ndim)]
         coordinates[axis] = picks.broadcast_to(shape)
         x._device._engine.gather(out, source, 0, coordinates)

@@ -16,6 +16,7 @@ from devarray._dispatch.checks import (
     normalize_axis,
     require_choice,
     require_kind,
+    require_ndim,
 )
 from devarray._dispatch.compaction import nonzero_indices
 from devarray._dispatch.compute import assign, contiguous, reduce, reshaped
@@ -120,8 +121,7 @@ def searchsorted(
     x1 = as_array(function, x1, device, "x1")
     _, (_, wanted) = as_operands(function, x1=x1, x2=x2)
     require_choice(function, "side", side, ("left", "right"))
-    if x1.ndim != 1:
-        raise ValueError(f"{function}: x1 has shape {x1.shape}, but must have one dimension")
+    require_ndim(function, "x1", x1.shape, 1)
     haystack = x1._view
     if sorter is not None:
         haystack = _arranged(device, haystack, as_array(function, sorter, device, "sorter")._view)

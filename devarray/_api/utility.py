@@ -2,6 +2,7 @@
 
 from devarray._api.manipulation import concat
 from devarray._array import ArrayOrScalar, DeviceArray
+from devarray._core.memory.layout import with_extent
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._dispatch.checks import Axes, as_count, normalize_axes, normalize_axis
@@ -60,7 +61,7 @@ def diff(
     if len(pieces) > 1:
         pieces = [strong(piece) for piece in pieces]
         dtype = promote("diff", device, *pieces)
-        edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        edge = with_extent(x.shape, axis, 1)
         for number, piece in enumerate(pieces):
             if not isinstance(piece, DeviceArray):
                 pieces[number] = compute(device, as_scalar("diff", piece, dtype), edge)

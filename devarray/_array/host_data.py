@@ -50,6 +50,10 @@ def leaf_types(function: str, data: object) -> set[type]:
     raise ValueError(f"{function}: the data is nested more than {layout.MAX_DIMENSIONS} deep")
 
 
+def has_arrays(types: set[type]) -> bool:
+    return any(issubclass(t, DeviceArray) for t in types)
+
+
 def refuse_masked(function: str, types: set[type]) -> None:
     masked = sys.modules.get("numpy.ma")  # nothing is masked unless it has been imported
     if masked and any(issubclass(t, masked.MaskedArray) for t in types):

@@ -7,6 +7,7 @@ import numpy as np
 
 from devarray._array.array import DeviceArray, wrap
 from devarray._array.device_dtypes import nearest_dtype
+from devarray._array.host_data import refuse_masked
 from devarray._core.memory import layout
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
@@ -72,8 +73,7 @@ class Buffer:
         """Store the bytes of a NumPy array, scalar or record, in row-major order, or `bytes`."""
         if isinstance(data, DeviceArray):
             raise TypeError("write: data is a DeviceArray; use copyto() on a view of this buffer")
-        if isinstance(data, np.ndarray) and hasattr(data, "mask"):
-            raise TypeError("write: a masked array would lose its mask; pass its filled() data")
+        refuse_masked("write", {type(data)})
         host = np.frombuffer(data, uint8) if isinstance(data, bytes) else np.asarray(data)
         _plain("write", host.dtype)
         span = self._span("write", offset, host.nbytes)

@@ -10,11 +10,14 @@ from numpy.exceptions import AxisError
 
 from devarray._array import DeviceArray
 from devarray._core.memory.layout import MAX_DIMENSIONS, MAX_SIZE, Shape
+from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, kind_of
 
 Axes = int | Sequence[int] | None
 ShapeLike = SupportsIndex | Sequence[SupportsIndex]
+
+CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 _SURELY_SMALL = 1 << 29  # along each of two axes, for any dtype
 _ALL_AXES = [tuple(range(ndim)) for ndim in range(MAX_DIMENSIONS + 1)]
@@ -110,6 +113,25 @@ def require_broadcast(function: str, shape: Shape, target: Shape) -> None:
         extent not in (1, wanted) for extent, wanted in zip(shape[::-1], target[::-1], strict=False)
     ):
         raise ValueError(f"{function}: shape {shape} does not broadcast to shape {target}")
+
+
+def fitted(function: str, source: View, shape: Shape) -> View:
+    """Check that `source` broadcasts to `shape`, once leading axes of length 1 are dropped."""
+    if source.shape != shape:
+        while source.ndim > len(shape) and source.shape[0] == 1:
+            source = source.select(0, 0)
+        require_broadcast(function, source.shape, shape)
+    return source
+
+
+def require_ndim(function: str, name: str, shape: Shape, ndim: int) -> None:
+    if len(shape) != ndim:
+        raise ValueError(f"{function}: {name} has shape {shape}, but must be {ndim}-D")
+
+
+def require_axes(function: str, name: str, shape: Shape, least: int) -> None:
+    if len(shape) < least:
+        raise ValueError(f"{function}: {name} has shape {shape}, but needs at least {least} axes")
 
 
 def require_kind(function: str, dtype: DType, kinds: str, name: str = "x") -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from devarray._array import DeviceArray, wrap_result
 from devarray._core.engine import MapPlan, Reduction
-from devarray._core.memory.layout import Shape
+from devarray._core.memory.layout import Shape, reduced_shape
 from devarray._core.memory.results import new_result, order_of, result_in_order
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import DType, Scalar
@@ -115,4 +115,4 @@ def reduce(
 
 def with_axes(reduced: View, shape: Shape, axes: Sequence[int]) -> View:
     """Put the reduced `axes` of `shape` back, at length 1."""
-    return reduced.reshape(tuple([1 if axis in axes else n for axis, n in enumerate(shape)]))
+    return reduced.reshape(reduced_shape(shape, axes, True))

@@ -13,6 +13,7 @@ from dask.array.chunk_types import register_chunk_type
 from devarray._api.creation import empty, full
 from devarray._array import DeviceArray
 from devarray._array.device_dtypes import nearest_dtype
+from devarray._core.memory.layout import reduced_shape
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._dispatch.checks import Axes, normalize_axes
@@ -28,9 +29,9 @@ def _count_elements(
 ) -> DeviceArray:
     """Count for `mean` and `var` on the chunk's device, where the totals that they divide are."""
     axes = normalize_axes("numel", axis, x.ndim)
-    shape = [1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes]
+    shape = reduced_shape(x.shape, axes, keepdims)
     dtype = nearest_dtype(x.device, dtypes.float64) if dtype is None else dtype
-    return full(tuple(shape), prod(x.shape[a] for a in axes), dtype=dtype, device=x.device)
+    return full(shape, prod(x.shape[a] for a in axes), dtype=dtype, device=x.device)
 
 
 def _dropping_placeholders(setitem: _Function) -> _Function:

@@ -13,6 +13,7 @@ from dask.tokenize import tokenize
 
 from devarray._api.creation import empty
 from devarray._array import DeviceArray
+from devarray._dispatch.checks import require_ndim
 from devarray._export.dask_arrays import require_device_chunks
 from devarray._export.dask_partials import (
     Mean,
@@ -43,8 +44,7 @@ class GroupBy:
             raise ValueError("group_by: the tuple of keys is empty; give at least one array")
         for key in given:
             require_device_chunks("group_by", key, "a key")
-            if key.ndim != 1:
-                raise ValueError(f"group_by: a key has shape {key.shape}, but must be 1-D")
+            require_ndim("group_by", "a key", key.shape, 1)
         self._keys = [_chunked_as("group_by", given[0], key) for key in given]
 
     @property

@@ -20,6 +20,7 @@ from devarray._api.sorting import sort, sort_by_key
 from devarray._api.statistics import cumulative_sum
 from devarray._api.utility import diff
 from devarray._array import DeviceArray
+from devarray._core.memory.layout import ceil_div
 from devarray._core.ops.dtypes import HostArray
 from devarray._extras.exchange import to_device, to_host
 from devarray._runtime.device import Device
@@ -84,7 +85,7 @@ def choose_bounds(
         edges = list(pairwise((values.size + 1) * n // runs for n in range(runs + 1)))
     else:
         slack = runs * (stride - 1)
-        edges = [((start - slack) // stride, -(-stop // stride)) for start, stop in spans]
+        edges = [((start - slack) // stride, ceil_div(stop, stride)) for start, stop in spans]
     return [Bounds(after(low), after(high)) if high > max(low, 0) else None for low, high in edges]
 
 

@@ -19,7 +19,7 @@ from devarray._array.device_dtypes import device_dtype
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import DTypeLike
 from devarray._core.ops.expression import term
-from devarray._dispatch.checks import as_integer, check_shape, require_choice
+from devarray._dispatch.checks import CASTINGS, as_integer, check_shape, require_choice
 from devarray._dispatch.compute import compute, reduce
 from devarray._dispatch.halves import rounded_to, unrounded
 from devarray._dispatch.operands import as_arrays, promote
@@ -47,7 +47,7 @@ def einsum(
     whose diagonal is taken, gives a view.
     """
     subscripts, given = separate(operands)
-    require_choice("einsum", "casting", casting, ("no", "equiv", "safe", "same_kind", "unsafe"))
+    require_choice("einsum", "casting", casting, CASTINGS)
     arrays = as_arrays("einsum", **{f"operand {n}": x for n, x in enumerate(given)})
     device = arrays[0]._device
     dtype = device_dtype("einsum", device, dtype, promote("einsum", device, *arrays))

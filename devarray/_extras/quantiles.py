@@ -14,7 +14,7 @@ from devarray._api.manipulation import reshape
 from devarray._api.searching import where
 from devarray._array import DeviceArray, as_result
 from devarray._array.device_dtypes import nearest_dtype
-from devarray._core.memory.layout import Shape
+from devarray._core.memory.layout import Shape, reduced_shape
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, HostArray, kind_of
 from devarray._dispatch.checks import Axes, normalize_axes, require_choice, require_kind
@@ -142,8 +142,7 @@ def result_shape(
     x: DeviceArray, fractions: HostArray, axes: tuple[int, ...], keepdims: bool
 ) -> Shape:
     """Return the axes of `q`, and then those of `x` that remain."""
-    kept = [1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes]
-    return (*fractions.shape, *kept)
+    return fractions.shape + reduced_shape(x.shape, axes, keepdims)
 
 
 def on_device(fractions: HostArray, device: Device) -> DeviceArray:

@@ -17,7 +17,12 @@ from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, int64, kind_of
 from devarray._core.ops.expression import Value, cast, term
-from devarray._dispatch.checks import normalize_axis, require_broadcast, require_writable
+from devarray._dispatch.checks import (
+    normalize_axis,
+    require_broadcast,
+    require_ndim,
+    require_writable,
+)
 from devarray._dispatch.compute import assign, contiguous, reshaped
 from devarray._dispatch.index_arrays import index_array, out_of_range
 from devarray._dispatch.keys import Selection, parse_key, select
@@ -242,8 +247,7 @@ def reduce_slices(
 
 def _checked_starts(function: str, x: DeviceArray, indices: Any, axis: int) -> View:
     starts, _ = index_array(function, x, indices)
-    if starts.ndim != 1:
-        raise ValueError(f"{function}: indices has shape {starts.shape}, but must be 1-D")
+    require_ndim(function, "indices", starts.shape, 1)
     if starts.size:
         for index in x._device._context.read(extremes(x._device, starts)).tolist():
             if not 0 <= index < x.shape[axis]:

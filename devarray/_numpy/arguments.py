@@ -6,7 +6,7 @@ import numpy as np
 
 from devarray._api.creation import stacked_if_arrays
 from devarray._api.data_types import astype
-from devarray._api.manipulation import permute_dims, reshape
+from devarray._api.manipulation import broadcast_to, permute_dims, reshape
 from devarray._array import DeviceArray, host_data
 from devarray._array.methods import Flat
 from devarray._core.ops import dtypes
@@ -60,6 +60,22 @@ def refuse_subclass(function: str, a: Any) -> None:
 def flat_unless_axis(function: str, x: DeviceArray, axis: int | None) -> tuple[DeviceArray, int]:
     """Return `x` and an axis that is in range, or for no axis, the flattened array and 0."""
     return (reshape(x, (-1,)), 0) if axis is None else (x, normalize_axis(function, axis, x.ndim))
+
+
+def as_mask(function: str, device: Device, where: Any) -> DeviceArray:
+    """Return `where=` as bools. Python's numbers are converted, but no array is."""
+    mask = as_array(function, as_operand(function, device, where), device, "where")
+    if mask.dtype != dtypes.bool_ and isinstance(where, (DeviceArray, np.ndarray)):
+        raise TypeError(f"{function}: where has dtype {mask.dtype}, but must be bool; compare it")
+    return astype(mask, dtypes.bool_, copy=False)
+
+
+def mask_over(function: str, x: DeviceArray, where: Any) -> DeviceArray:
+    """Return `where=` as bools in the shape of `x`."""
+    mask = as_mask(function, x._device, where)
+    common_device(function, a=x, where=mask)
+    require_broadcast(function, mask.shape, x.shape)
+    return mask if mask.shape == x.shape else broadcast_to(mask, x.shape)
 
 
 def weights_for(function: str, weights: DeviceArray, a: DeviceArray, axis: Axes) -> DeviceArray:

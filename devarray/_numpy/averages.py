@@ -18,9 +18,9 @@ from devarray._dispatch.operands import common_device, promote
 from devarray._extras.nan_reductions import mean_where, variance_where
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy import ufuncs
-from devarray._numpy.arguments import weights_for
+from devarray._numpy.arguments import mask_over, weights_for
 from devarray._numpy.convention import ArrayLike, Operand, Out, numpy_function
-from devarray._numpy.folds import mask_over, stored
+from devarray._numpy.folds import stored
 from devarray._numpy.loops import in_dtype
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._numpy.shortcuts import short_path

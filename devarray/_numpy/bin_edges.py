@@ -19,7 +19,7 @@ from devarray._array.device_dtypes import nearest_dtype
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import float64, int64, kind_of, uint8, working_float
 from devarray._core.quiet import quietly
-from devarray._dispatch.checks import as_integer, check_shape, require_choice
+from devarray._dispatch.checks import as_integer, check_shape, require_choice, require_ndim
 from devarray._dispatch.compute import contiguous
 from devarray._dispatch.halves import unrounded
 from devarray._dispatch.operands import as_arrays, promote
@@ -78,8 +78,7 @@ def _given_edges(function: str, values: DeviceArray, bins: Any) -> DeviceArray:
     )
     if kind_of(edges.dtype) == "c":
         raise UnsupportedError(f"{function}: bins of {edges.dtype} are not supported")
-    if edges.ndim != 1:
-        raise ValueError(f"{function}: bins has shape {edges.shape}, but edges must be 1-D")
+    require_ndim(function, "bins", edges.shape, 1)
     if utility.any(edges[:-1] > edges[1:]):
         raise ValueError(f"{function}: bins must increase monotonically; sort them")
     return edges

@@ -6,6 +6,7 @@ from devarray._api.creation import zeros
 from devarray._api.data_types import astype
 from devarray._api.manipulation import moveaxis
 from devarray._array import DeviceArray, wrap
+from devarray._core.memory.layout import round_up
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.expression import term
@@ -59,7 +60,7 @@ def _dense(bits: DeviceArray, length: int) -> View:
 
 
 def _words(bits: DeviceArray) -> View:
-    dense = _dense(bits, -(-bits.shape[-1] // 8) * 8)
+    dense = _dense(bits, round_up(bits.shape[-1], 8))
     return (copied(bits._device, dense) if dense.offset % 8 else dense).reinterpret(dtypes.uint64)
 
 

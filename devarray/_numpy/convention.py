@@ -17,7 +17,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar, get_args
 import numpy as np
 
 from devarray._array import DeviceArray
-from devarray._array.host_data import leaf_types
+from devarray._array.host_data import has_arrays, leaf_types
 from devarray._dispatch.checks import require_writable
 from devarray._dispatch.operands import as_array
 from devarray._extras.unsupported import UnsupportedError
@@ -126,6 +126,6 @@ def _first_device(function: str, values: Sequence[Any]) -> Device | None:
             return value._device
     nested = (value for value in values if isinstance(value, (list, tuple)))
     for value in nested:
-        if any(issubclass(kind, DeviceArray) for kind in leaf_types(function, value)):
+        if has_arrays(leaf_types(function, value)):
             return _first_device(function, value)
     return None

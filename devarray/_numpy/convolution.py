@@ -16,7 +16,7 @@ from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, kind_of
 from devarray._core.ops.expression import Value, cast, term
-from devarray._dispatch.checks import require_choice
+from devarray._dispatch.checks import require_choice, require_ndim
 from devarray._dispatch.compute import assign, contiguous, reduce
 from devarray._dispatch.halves import rounded_to, unrounded
 from devarray._dispatch.operands import common_device, promote
@@ -55,8 +55,7 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> DeviceArray:
 
 def _require_vectors(function: str, a: DeviceArray, v: DeviceArray) -> None:
     for name, x in (("a", a), ("v", v)):
-        if x.ndim != 1:
-            raise ValueError(f"{function}: {name} has shape {x.shape}, but must be 1-D")
+        require_ndim(function, name, x.shape, 1)
         if x.size == 0:
             raise ValueError(f"{function}: {name} cannot be empty")
 

@@ -12,7 +12,7 @@ from devarray._array import DeviceArray, as_result, wrap
 from devarray._core.memory.view import Ramp
 from devarray._core.ops import dtypes
 from devarray._core.ops.expression import term
-from devarray._dispatch.checks import ShapeLike, as_integer, normalize_shape
+from devarray._dispatch.checks import ShapeLike, as_integer, normalize_shape, require_ndim
 from devarray._dispatch.compute import assign, new_view
 from devarray._numpy.convention import ArrayLike, numpy_function
 from devarray._numpy.creation import asarray
@@ -137,24 +137,18 @@ def _indices_of_runs(
     return wrap(device, row), wrap(device, column)
 
 
-def _matrix_shape(function: str, arr: DeviceArray) -> tuple[int, ...]:
-    if arr.ndim != 2:
-        raise ValueError(f"{function}: arr has shape {arr.shape}, but must be 2-D")
-    return arr.shape
-
-
 @numpy_function
 def tril_indices_from(arr: ArrayLike, k: int = 0) -> Indices:
     """Return `tril_indices` for the shape of a matrix."""
-    rows, columns = _matrix_shape("tril_indices_from", arr)
-    return tril_indices(rows, k, columns)
+    require_ndim("tril_indices_from", "arr", arr.shape, 2)
+    return tril_indices(arr.shape[0], k, arr.shape[1])
 
 
 @numpy_function
 def triu_indices_from(arr: ArrayLike, k: int = 0) -> Indices:
     """Return `triu_indices` for the shape of a matrix."""
-    rows, columns = _matrix_shape("triu_indices_from", arr)
-    return triu_indices(rows, k, columns)
+    require_ndim("triu_indices_from", "arr", arr.shape, 2)
+    return triu_indices(arr.shape[0], k, arr.shape[1])
 
 
 class ndenumerate:

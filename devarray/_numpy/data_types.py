@@ -19,7 +19,8 @@ from numpy import (
     typename,
 )
 
-from devarray._array import DeviceArray, host_data
+from devarray._array import DeviceArray
+from devarray._array.host_data import has_arrays, leaf_types
 from devarray._core.ops.dtypes import DType
 from devarray._dispatch.checks import Axes, normalize_axes
 from devarray._numpy.memory_order import is_column_major
@@ -38,9 +39,7 @@ def _hollow(function: str, x: Any) -> Any:
     if isinstance(x, DeviceArray):
         zero = np.zeros((), x.dtype)
         return np.ndarray(x.shape, x.dtype, zero, strides=(0,) * x.ndim)
-    if isinstance(x, (list, tuple)) and any(
-        issubclass(kind, DeviceArray) for kind in host_data.leaf_types(function, x)
-    ):
+    if isinstance(x, (list, tuple)) and has_arrays(leaf_types(function, x)):
         return [_hollow(function, item) for item in x]
     return x
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from devarray._api import creation, indexing, manipulation, searching, sorting, utility
 from devarray._array import DeviceArray
+from devarray._core.memory.layout import with_extent
 from devarray._core.memory.view import Ramp
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, kind_of
@@ -90,8 +91,7 @@ def _at(axis: int, key: Any) -> tuple[Any, ...]:
 
 
 def _with_length(function: str, x: DeviceArray, axis: int, length: int) -> DeviceArray:
-    shape = (*x.shape[:axis], length, *x.shape[axis + 1 :])
-    return allocated(function, x._device, shape, x.dtype, "A", x)
+    return allocated(function, x._device, with_extent(x.shape, axis, length), x.dtype, "A", x)
 
 
 @numpy_function

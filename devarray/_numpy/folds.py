@@ -9,24 +9,24 @@ import numpy as np
 from devarray._api import creation, searching, statistics, utility
 from devarray._api import elementwise as ew
 from devarray._api.data_types import astype
-from devarray._api.manipulation import broadcast_to, moveaxis, reshape
+from devarray._api.manipulation import moveaxis, reshape
 from devarray._array import DeviceArray, as_result, wrap
 from devarray._array.host_data import refuse_complex_to_real
 from devarray._core.engine import Accumulation
+from devarray._core.memory.layout import reduced_shape
 from devarray._core.memory.scratch import Scratch
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, DTypeLike, kind_of
-from devarray._dispatch.checks import Axes, normalize_axes, require_broadcast
+from devarray._dispatch.checks import Axes, normalize_axes
 from devarray._dispatch.compute import reshaped, taking_after
 from devarray._dispatch.deferral import fuse
 from devarray._dispatch.halves import rounded_to, unrounded
-from devarray._dispatch.operands import as_array, common_device
+from devarray._dispatch.operands import common_device
 from devarray._dispatch.reductions import reduce_array
 from devarray._extras.unsupported import UnsupportedError
-from devarray._numpy.arguments import NOT_GIVEN, as_operand, store
+from devarray._numpy.arguments import NOT_GIVEN, as_operand, mask_over, store
 from devarray._numpy.loops import in_dtype, loop_dtypes
 from devarray._numpy.numeric_dtypes import numeric_dtype
-from devarray._runtime.device import Device
 
 MOST_STEPS = 4096  # of a fold that is not associative, and so takes a launch for each
 
@@ -111,11 +111,7 @@ class Fold:
                 f"{function}: there may be no elements, and {self._name} has no identity; "
                 "give initial="
             )
-        shape = tuple(
-            1 if axis in axes else n
-            for axis, n in enumerate(x.shape)
-            if keepdims or axis not in axes
-        )
+        shape = reduced_shape(x.shape, axes, keepdims)
         if start is not None and is_empty:
             return as_result(creation.full(shape, start))
         x = astype(x, dtype, copy=False)
@@ -212,22 +208,6 @@ def folded_axes(function: str, axis: Axes, ndim: int) -> tuple[int, ...]:
     if ndim == 0 and isinstance(axis, (int, np.integer)) and axis in (0, -1):
         return ()
     return normalize_axes(function, axis, ndim)
-
-
-def as_mask(function: str, device: Device, where: Any) -> DeviceArray:
-    """Return `where=` as bools. Python's numbers are converted, but no array is."""
-    mask = as_array(function, as_operand(function, device, where), device, "where")
-    if mask.dtype != dtypes.bool_ and isinstance(where, (DeviceArray, np.ndarray)):
-        raise TypeError(f"{function}: where has dtype {mask.dtype}, but must be bool; compare it")
-    return astype(mask, dtypes.bool_, copy=False)
-
-
-def mask_over(function: str, x: DeviceArray, where: Any) -> DeviceArray:
-    """Return `where=` as bools in the shape of `x`."""
-    mask = as_mask(function, x._device, where)
-    common_device(function, a=x, where=mask)
-    require_broadcast(function, mask.shape, x.shape)
-    return mask if mask.shape == x.shape else broadcast_to(mask, x.shape)
 
 
 def stored(function: str, result: DeviceArray, out: DeviceArray | None) -> DeviceArray:

@@ -11,7 +11,7 @@ from devarray._api import creation, manipulation, searching
 from devarray._array import DeviceArray
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
-from devarray._dispatch.checks import as_integers, require_choice
+from devarray._dispatch.checks import as_integers, require_choice, require_ndim
 from devarray._dispatch.operands import SCALARS, promote
 from devarray._extras.host_values import host_number
 from devarray._extras.unsupported import UnsupportedError
@@ -86,8 +86,7 @@ def ix_(*args: Any) -> tuple[DeviceArray, ...]:
     vectors = []
     for given in args:
         x = asarray(given)
-        if x.ndim != 1:
-            raise ValueError(f"ix_: an index has shape {x.shape}, but must be 1-D")
+        require_ndim("ix_", "an index", x.shape, 1)
         if x.size == 0 and not hasattr(given, "dtype"):
             x = asarray(x, dtypes.int64)
         vectors.append(searching.nonzero(x)[0] if kind_of(x.dtype) == "b" else x)

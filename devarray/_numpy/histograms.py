@@ -16,7 +16,7 @@ from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import float64, int64
 from devarray._core.ops.expression import term
-from devarray._dispatch.checks import check_shape, require_kind
+from devarray._dispatch.checks import check_shape, require_kind, require_ndim
 from devarray._dispatch.compute import assign, contiguous
 from devarray._dispatch.operands import as_arrays, promote
 from devarray._extras import counting
@@ -53,8 +53,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> DeviceArray:
     """
     require_kind("digitize", x.dtype, dtypes.ORDERED)
     require_kind("digitize", bins.dtype, dtypes.ORDERED, "bins")
-    if bins.ndim != 1:
-        raise ValueError(f"digitize: bins has shape {bins.shape}, but must be 1-D")
+    require_ndim("digitize", "bins", bins.shape, 1)
     side: Any = "left" if right else "right"
     if not utility.any(bins[:-1] > bins[1:]):
         return searchsorted(bins, x, side=side)

@@ -10,15 +10,16 @@ from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.checks import (
+    fitted,
     normalize_axis,
-    require_broadcast,
     require_choice,
     require_kind,
+    require_ndim,
 )
 from devarray._dispatch.compute import assign, reduce
 from devarray._dispatch.index_arrays import Index, check_bounds
 from devarray._dispatch.operands import SCALARS, as_scalar, common_device, promote
-from devarray._numpy.arguments import as_operand, require_casting_rule
+from devarray._numpy.arguments import as_operand, flat_unless_axis, mask_over, require_casting_rule
 from devarray._numpy.convention import ArrayLike, Operand, Out, Target, numpy_function
 from devarray._numpy.creation import asarray, with_axes
 from devarray._numpy.editing import as_indices, cycled
@@ -116,10 +117,8 @@ def compress(
     condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Out = None
 ) -> DeviceArray:
     """Return the slices along `axis`, or the flattened elements, where `condition` is true."""
-    if condition.ndim != 1:
-        raise ValueError(f"compress: condition has shape {condition.shape}, but must be 1-D")
-    x = manipulation.reshape(a, -1) if axis is None else with_axes(a, 1)
-    axis = normalize_axis("compress", axis or 0, x.ndim)
+    require_ndim("compress", "condition", condition.shape, 1)
+    x, axis = flat_unless_axis("compress", with_axes(a, 1), axis)
     length, before = x.shape[axis], (slice(None),) * axis
     if condition.size > length and utility.any(condition[length:]):
         raise IndexError(f"compress: condition is true beyond axis {axis}, of length {length}")
@@ -213,16 +212,9 @@ def copyto(dst: Target, src: Operand, casting: Any = "same_kind", where: Operand
     if where is True:
         dst[...] = src
         return
-    mask = asarray(where)
-    if isinstance(where, DeviceArray):
-        require_kind("copyto", mask.dtype, "b", "where")
-    require_broadcast("copyto", mask.shape, dst.shape)
+    mask = mask_over("copyto", dst, where)._view
     if isinstance(src, DeviceArray):
-        view = src._view
-        while view.ndim > dst.ndim and view.shape[0] == 1:
-            view = view.select(0, 0)
-        require_broadcast("copyto", view.shape, dst.shape)
-        source: Value = cast(view, dst.dtype)
+        source: Value = cast(fitted("copyto", src._view, dst.shape), dst.dtype)
     else:
         source = as_scalar("copyto", src, dst.dtype)
-    assign(device, dst._view, term("where", cast(mask._view, dtypes.bool_), source, dst._view))
+    assign(device, dst._view, term("where", mask, source, dst._view))

@@ -8,8 +8,8 @@ from typing import Annotated, Any, TypeAlias
 from devarray._api import manipulation
 from devarray._api.data_types import astype
 from devarray._array import DeviceArray
-from devarray._core.memory.layout import MAX_DIMENSIONS, Shape
-from devarray._dispatch.checks import as_integer, normalize_axis
+from devarray._core.memory.layout import MAX_DIMENSIONS, Shape, with_extent
+from devarray._dispatch.checks import as_integer, normalize_axis, require_axes
 from devarray._dispatch.operands import promote
 from devarray._numpy.arguments import require_casting_rule
 from devarray._numpy.convention import ArrayLike, Out, as_array_like, as_array_likes, numpy_function
@@ -56,7 +56,7 @@ def _join(
         shape = reshape(pieces.shape[1:]) if reshape else pieces.shape[1:]
         axis = normalize_axis(function, axis, len(shape))
         rows = manipulation.moveaxis(manipulation.reshape(pieces, (len(pieces), *shape)), 0, axis)
-        joined = (*shape[:axis], len(pieces) * shape[axis], *shape[axis + 1 :])
+        joined = with_extent(shape, axis, len(pieces) * shape[axis])
         out = manipulation.reshape(rows, joined, copy=True)
         return out if dtype is None else astype(out, dtype, copy=False)
     if reshape:
@@ -236,8 +236,7 @@ def hsplit(ary: ArrayLike, indices_or_sections: Any) -> list[DeviceArray]:
 @numpy_function
 def vsplit(ary: ArrayLike, indices_or_sections: Any) -> list[DeviceArray]:
     """Split between rows."""
-    if ary.ndim < 2:
-        raise ValueError(f"vsplit: ary has shape {ary.shape}, but needs at least 2 axes")
+    require_axes("vsplit", "ary", ary.shape, 2)
     return _split("vsplit", ary, indices_or_sections, 0)
 
 

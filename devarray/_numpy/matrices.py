@@ -7,7 +7,7 @@ from devarray._array import DeviceArray, view_of
 from devarray._core.memory.view import Ramp
 from devarray._core.ops import dtypes
 from devarray._core.ops.expression import cast, term
-from devarray._dispatch.checks import as_count, as_integer, check_shape
+from devarray._dispatch.checks import as_count, as_integer, check_shape, require_axes, require_ndim
 from devarray._dispatch.compute import assign, compute
 from devarray._dispatch.operands import promote
 from devarray._numpy.convention import ArrayLike, Target, numpy_function
@@ -78,8 +78,7 @@ def _as_matrices(function: str, m: DeviceArray) -> DeviceArray:
 @numpy_function
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> DeviceArray:
     """Return a column for each of the first `N` powers of `x`, by default the highest first."""
-    if x.ndim != 1:
-        raise ValueError(f"vander: x has shape {x.shape}, but must be 1-D")
+    require_ndim("vander", "x", x.shape, 1)
     count = x.size if N is None else as_count("vander", "N", N)
     dtype = promote("vander", x._device, x, dtypes.int64)
     factors = creation.ones((x.size, count), dtype=dtype, device=x._device)
@@ -110,8 +109,7 @@ def diagflat(v: ArrayLike, k: int = 0) -> DeviceArray:
 @numpy_function
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> DeviceArray:
     """Return a read-only view in which a last axis runs along the diagonal of two others."""
-    if a.ndim < 2:
-        raise ValueError(f"diagonal: a has shape {a.shape}, but needs at least 2 axes")
+    require_axes("diagonal", "a", a.shape, 2)
     matrices = manipulation.moveaxis(a, (axis1, axis2), (-2, -1))._view
     return view_of(a, matrices.diagonal(as_integer("diagonal", "offset", offset)), False)
 

@@ -9,7 +9,6 @@ from devarray._api import creation, elementwise, manipulation, searching, utilit
 from devarray._api.data_types import astype
 from devarray._array import DeviceArray, as_result
 from devarray._array.device_dtypes import nearest_dtype
-from devarray._core.memory.layout import MAX_SIZE
 from devarray._core.memory.view import Ramp
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, kind_of
@@ -46,7 +45,7 @@ def arange(
     first, end, step = bounds = [real_number("arange", 1 if n is None else n) for n in given]
     target = target_device("arange", device, like)
     if dtype is not None and np.dtype(dtype) == dtypes.bool_:
-        if _count(first, end, step) > 2:
+        if creation.count_steps(first, end, step) > 2:
             raise TypeError("arange: there are only two bools to count through")
         return astype(arange(first, end, step, device=target), dtypes.bool_)
     if all(isinstance(n, int) for n in bounds):
@@ -54,7 +53,8 @@ def arange(
             dtype = numeric_dtype("arange", target, dtype)
         return creation.arange(first, end, step, dtype=dtype, device=target)
     dtype = numeric_dtype("arange", target, dtype)
-    shape = check_shape("arange", (_count(first, end, step),), dtype)
+    creation.count_steps(end, first, step)  # NumPy also refuses a span too long to count backwards
+    shape = check_shape("arange", (creation.count_steps(first, end, step),), dtype)
     # As in NumPy, the true step is the difference of the first two elements, once they are cast.
     origin = as_scalar("arange", first if shape[0] else 0, dtype)
     second = as_scalar("arange", first + step, dtype) if shape[0] > 1 else origin
@@ -71,16 +71,6 @@ def real_number(function: str, value: Any) -> Any:
     if not isinstance(value, (int, float)):
         raise TypeError(f"{function}: expected a real number, not a {type(value).__name__}")
     return value
-
-
-def _count(first: float, end: float, step: float) -> int:
-    if step == 0:
-        raise ZeroDivisionError("arange: step is 0")
-    steps = (end - first) / step
-    if not abs(steps) <= MAX_SIZE:
-        raise ValueError(f"arange: cannot count from {first} to {end} in steps of {step}")
-    goes_forwards = first != end and (end > first) == (step > 0)
-    return max(math.ceil(steps), 1) if goes_forwards else 0
 
 
 @numpy_function

@@ -13,6 +13,7 @@ from devarray._array import DeviceArray, as_non_value
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, DTypeLike, kind_of
 from devarray._dispatch.checks import (
+    CASTINGS,
     Axes,
     broadcast_shape,
     normalize_axes,
@@ -22,7 +23,7 @@ from devarray._dispatch.checks import (
 from devarray._dispatch.deferral import fuse
 from devarray._dispatch.operands import as_array, promote, promotion_key
 from devarray._extras import segments
-from devarray._numpy.arguments import NOT_GIVEN, as_operand, require_casting_rule, store
+from devarray._numpy.arguments import NOT_GIVEN, as_mask, as_operand, require_casting_rule, store
 from devarray._numpy.convention import (
     ArrayLike,
     Operand,
@@ -32,7 +33,7 @@ from devarray._numpy.convention import (
     as_target,
     numpy_function,
 )
-from devarray._numpy.folds import Fold, as_mask, stored
+from devarray._numpy.folds import Fold, stored
 from devarray._numpy.loops import in_dtype, loop_dtypes, on_device
 from devarray._numpy.memory_order import allocated, as_order, is_in_order
 from devarray._numpy.numeric_dtypes import numeric_dtype
@@ -42,7 +43,6 @@ from devarray._runtime.settings import get_default_device
 # The types of operand that need no conversion.
 _READY = {DeviceArray, bool, int, float, complex, *(d.type for d in dtypes.TRAITS)}
 _KNOWN_HANDLERS = (np.ndarray.__array_ufunc__, DeviceArray.__array_ufunc__)
-_CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 _KEYWORDS = {"casting": "same_kind", "order": "K", "dtype": None, "subok": True, "signature": None}
 _CORE_KEYWORDS = {"axes": NOT_GIVEN, "axis": NOT_GIVEN, "keepdims": False}
 _CHARACTERS = {*"?bBhHiIlLqQefdFD", *"->"}
@@ -227,7 +227,7 @@ class ufunc:
         name = self.__name__
         if unknown:
             raise TypeError(f"{name}: got an unexpected keyword argument {next(iter(unknown))!r}")
-        require_choice(name, "casting", casting, _CASTINGS)
+        require_choice(name, "casting", casting, CASTINGS)
         asked = self._asked_dtypes(device, dtype, signature)
         if asked is None and casting not in ("no", "equiv"):
             return operands

@@ -20,6 +20,15 @@ def round_up(count: int, multiple: int) -> int:
     return ceil_div(count, multiple) * multiple
 
 
+def with_extent(shape: Shape, axis: int, extent: int) -> Shape:
+    return (*shape[:axis], extent, *shape[axis + 1 :])
+
+
+def reduced_shape(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
+    """Return `shape` without `axes`, or with them at length 1."""
+    return tuple([1 if a in axes else n for a, n in enumerate(shape) if keepdims or a not in axes])
+
+
 @lru_cache(maxsize=1024)
 def row_major_strides(shape: Shape) -> Strides:
     strides = []
