@@ -11,7 +11,7 @@ import numpy as np
 from devarray._array import ArrayOrScalar, DeviceArray, view_of, wrap
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
-from devarray._core.ops.dtypes import kind_of
+from devarray._core.ops.dtypes import KIND_RANKS, kind_of
 from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.checks import require_kind
 from devarray._dispatch.maps import apply, binary, unary
@@ -19,8 +19,6 @@ from devarray._dispatch.operands import as_array, as_operands, promote
 from devarray._dispatch.recipes import Argument, Recipe, common_dtype
 from devarray._dispatch.value_checks import checked_power, compare, reachable_bound
 from devarray._runtime.device import Device
-
-_KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2}
 
 
 def abs(x: DeviceArray, /) -> DeviceArray:
@@ -136,7 +134,7 @@ def _clipped(
     for bound in bounds:
         theirs = common_dtype(function, device, bound)
         require_kind(function, theirs, dtypes.ORDERED, "a bound")
-        if _KIND_RANKS[kind_of(theirs)] > _KIND_RANKS[kind_of(own)]:
+        if KIND_RANKS[kind_of(theirs)] > KIND_RANKS[kind_of(own)]:
             dtype = common_dtype(function, device, x, *bounds)
     value = x.to(dtype)
     for side, bound in zip(sides, bounds, strict=True):
@@ -363,7 +361,7 @@ def pow(x1: ArrayOrScalar, x2: ArrayOrScalar, /) -> DeviceArray:
 def real(x: DeviceArray, /) -> DeviceArray:
     """Return a view of the real parts. Other dtypes are their own real parts."""
     x = as_array("real", x)
-    return _part(x, x._view.component(0) if kind_of(x.dtype) == "c" else x._view)
+    return _part(x, x._view.parts()[0])
 
 
 def reciprocal(x: DeviceArray, /) -> DeviceArray:

@@ -88,10 +88,9 @@ def _scale(device: Device, values: View, exponent: Value, real: DType) -> None:
     most = np.int64(2 * (limits.maxexp - 2))
     exponent = term("minimum", term("maximum", exponent, -most), most)
     half = term("bitwise_right_shift", exponent, np.int64(1))
-    parts = [values.component(0), values.component(1)] if kind_of(values.dtype) == "c" else [values]
     for step in (half, term("subtract", exponent, half)):
         biased = term("add", step, np.int64(limits.maxexp - 1))
         pattern = cast(term("bitwise_left_shift", biased, np.int64(limits.nmant)), bits)
         factor = compute(device, pattern, values.shape)._view.reinterpret(real)
-        for part in parts:
+        for part in values.parts():
             assign(device, part, term("multiply", part, factor))

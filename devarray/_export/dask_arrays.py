@@ -17,6 +17,7 @@ from devarray._array import DeviceArray
 from devarray._core.ops.dtypes import DType, int64
 from devarray._export import dask_sample_sort
 from devarray._extras import exchange
+from devarray._extras.host_values import downloaded
 from devarray._runtime.device import DeviceLike
 from devarray._runtime.settings import device_or_default
 
@@ -47,12 +48,8 @@ def to_device(x: Array, /, device: DeviceLike | None = None) -> Array:
 def to_host(x: Array, /) -> Array:
     """Return a Dask array of `x`'s chunks as NumPy arrays."""
     _require_dask("to_host", x)
-    result: Array = x.map_blocks(_on_host, meta=np.empty((0,) * x.ndim, x.dtype), dtype=x.dtype)
+    result: Array = x.map_blocks(downloaded, meta=np.empty((0,) * x.ndim, x.dtype), dtype=x.dtype)
     return result
-
-
-def _on_host(chunk: Any) -> Any:
-    return exchange.to_host(chunk) if isinstance(chunk, DeviceArray) else chunk
 
 
 def sort(x: Array, /) -> Array:

@@ -18,8 +18,9 @@ from devarray._dispatch.checks import (
     normalize_shape,
     require_writable,
 )
-from devarray._dispatch.compute import assign, copied
-from devarray._extras.exchange import copyto, to_host
+from devarray._dispatch.compute import assign, copied, reshaped
+from devarray._extras.exchange import copyto
+from devarray._extras.host_values import downloaded
 from devarray._runtime.device import Device, DeviceLike
 from devarray._runtime.settings import device_or_default
 from devarray._runtime.streams import Event, Stream, event_now, on_stream
@@ -133,7 +134,7 @@ class ExchangeBuffer:
         host, start = self._ranges("download", host_offset, device_offset, count)
         device, view = self._array._device, self._array._view
         with on_stream("download", stream, device):
-            flat = view.try_reshape((view.size,)) or copied(device, view).reshape((view.size,))
+            flat = reshaped(device, view, (view.size,))
             return copyto(host, wrap(device, flat.slice(0, start, start + host.size)))
 
     def assign(self, data: Any, /) -> Event:
@@ -142,7 +143,7 @@ class ExchangeBuffer:
         A new size takes new memory. Arrays from before keep the old memory and its values.
         """
         device, dtype = self._array._device, self._array.dtype
-        data = to_host(data) if isinstance(data, DeviceArray) else data
+        data = downloaded(data)
         types = host_data.leaf_types("assign", data)
         values = host_data.to_numpy("assign", data, types, device, dtype)
         view = (

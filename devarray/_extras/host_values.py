@@ -25,6 +25,11 @@ def replaced(value: Any, replace: Callable[[Any], Any], kind: type = DeviceArray
     return container._make(new) if is_named else container(new)
 
 
+def downloaded(x: Any) -> Any:
+    """Return a device array as NumPy's, even if it is a value, and anything else as it is."""
+    return x._download() if isinstance(x, DeviceArray) else x
+
+
 def host_copy(x: DeviceArray) -> Any:
     """Return what NumPy would have in place of `x`: an array, or for a value, a scalar."""
     return x._download()[()] if x._is_value else x._download()

@@ -16,7 +16,6 @@ from devarray._core.ops.dtypes import kind_of
 from devarray._dispatch.checks import as_integer, normalize_axis, require_choice
 from devarray._dispatch.operands import as_array, as_scalar
 from devarray._extras.quantiles import median
-from devarray._extras.transposition import transpose
 
 _STATISTICS: dict[str, Callable[..., DeviceArray]] = {
     "maximum": statistics.max,
@@ -65,8 +64,8 @@ def pad(
     interior = tuple(slice(w[0], w[0] + n) for n, w in zip(x.shape, widths, strict=True))
     if mode not in ("constant", "empty") and shape.count(0) < x.shape.count(0):
         raise ValueError(f"pad: mode {mode!r} cannot extend an empty axis of shape {x.shape}")
-    if not x._view.contiguous and transpose(x)._view.contiguous:  # column-major, which NumPy keeps
-        out = transpose(empty(shape[::-1], dtype=x.dtype, device=x.device))
+    if x.flags.fnc:  # column-major, which NumPy keeps
+        out = empty(shape[::-1], dtype=x.dtype, device=x.device).T
     else:
         out = empty(shape, dtype=x.dtype, device=x.device)
     out[interior] = x

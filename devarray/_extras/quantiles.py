@@ -20,7 +20,7 @@ from devarray._core.ops.dtypes import DType, HostArray, kind_of
 from devarray._dispatch.checks import Axes, normalize_axes, require_choice, require_kind
 from devarray._dispatch.deferral import fuse
 from devarray._dispatch.operands import as_array, promote
-from devarray._extras.exchange import to_host
+from devarray._extras.host_values import downloaded
 from devarray._extras.rows import as_rows, row_major
 from devarray._extras.selection import count_numbers, order_statistics
 from devarray._runtime.device import Device
@@ -28,7 +28,7 @@ from devarray._runtime.device import Device
 Fractions: TypeAlias = float | Sequence[float] | HostArray | DeviceArray
 _Array = TypeVar("_Array", DeviceArray, HostArray)
 _Position: TypeAlias = Callable[[Any, Any, Any], Any]  # of a namespace, counts and fractions
-_Blend: TypeAlias = Callable[[DeviceArray, DeviceArray, DeviceArray], DeviceArray]
+Blend: TypeAlias = Callable[[DeviceArray, DeviceArray, DeviceArray], DeviceArray]
 
 
 def _plotting_position(alpha: float, beta: float) -> _Position:
@@ -126,7 +126,7 @@ def read_quantiles(
     """Check the arguments, and return `q` on the host, the method to use and the result's dtype."""
     require_kind(function, x.dtype, dtypes.ORDERED, "a")
     require_choice(function, "method", method, tuple(METHODS))
-    fractions = to_host(q) if isinstance(q, DeviceArray) else np.asarray(q)
+    fractions = np.asarray(downloaded(q))
     require_kind(function, fractions.dtype, dtypes.ORDERED, "q")
     if (outside := fractions[~((fractions >= 0) & (fractions <= 1))]).size:
         raise ValueError(f"{function}: q holds {outside[0]}, but must be from 0 to 1")
@@ -163,7 +163,7 @@ def _estimate(
     keepdims: bool,
     skip_nans: bool,
     method: str,
-    blend: _Blend,
+    blend: Blend,
     dtype: DType,
 ) -> DeviceArray:
     device, shape = x._device, result_shape(x, fractions, axes, keepdims)

@@ -5,8 +5,8 @@ from math import prod
 from devarray._api.manipulation import moveaxis, permute_dims, reshape
 from devarray._array import DeviceArray, wrap
 from devarray._core.memory.layout import Shape
-from devarray._core.memory.view import Ramp
 from devarray._dispatch.compute import contiguous
+from devarray._extras.grouping.views import picked, taken
 
 
 def as_rows(x: DeviceArray, axes: tuple[int, ...]) -> tuple[DeviceArray, Shape]:
@@ -29,17 +29,10 @@ def row_major(x: DeviceArray) -> DeviceArray:
 
 def pick(rows: DeviceArray, indices: DeviceArray) -> DeviceArray:
     """Return `rows[i, indices[i, j]]`. The indices are our own, so nothing waits to check them."""
-    device, shape = rows._device, (rows.shape[0], indices.shape[1])
-    out = device._context.empty(shape + rows.shape[2:], rows.dtype)
-    if out.size:
-        coordinates = (Ramp.along(shape, 0), indices._view.broadcast_to(shape))
-        device._engine.gather(out, rows._view, 0, coordinates)
-    return wrap(device, out)
+    places = indices._view.broadcast_to((rows.shape[0], indices.shape[1]))
+    return wrap(rows._device, picked(rows._device, rows._view, places))
 
 
 def take_rows(x: DeviceArray, indices: DeviceArray) -> DeviceArray:
     """Take rows by indices of our own, so that nothing waits to check them."""
-    out = x._device._context.empty((indices.size, *x.shape[1:]), x.dtype)
-    if out.size:
-        x._device._engine.gather(out, x._view, 0, [indices._view])
-    return wrap(x._device, out)
+    return wrap(x._device, taken(x._device, x._view, indices._view))

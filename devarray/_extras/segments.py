@@ -15,7 +15,7 @@ from devarray._core.grouping import Codes, Combination, Runs, identity
 from devarray._core.memory.layout import row_major_strides
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
-from devarray._core.ops.dtypes import DType, int64, kind_of
+from devarray._core.ops.dtypes import KIND_RANKS, DType, int64, kind_of
 from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.checks import (
     normalize_axis,
@@ -29,7 +29,7 @@ from devarray._dispatch.keys import Selection, parse_key, select
 from devarray._dispatch.operands import as_arrays, promote
 from devarray._extras.grouping.keys import encode
 from devarray._extras.grouping.partition import Partition, segment_reduce
-from devarray._extras.grouping.views import extremes, stored, taken
+from devarray._extras.grouping.views import read_extremes, stored, taken
 from devarray._runtime.device import Device
 
 Operation = Callable[..., DeviceArray]
@@ -48,7 +48,6 @@ _ASSOCIATIVE = (
     *("fmin", "fmax", "gcd", "hypot", "logaddexp", "logaddexp2"),
     *("logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"),
 )
-_KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 # A table with a place for every index is used if it is this small, or has so few for each row.
 SMALL_TABLE, PLACES_PER_ROW = 1 << 12, 2
 
@@ -101,7 +100,7 @@ class _Places:
         if depth == 1:
             self.codes = contiguous(device, indices[0], int64).reshape(rows)
             if self.count > SMALL_TABLE:  # a table need not reach past the last index
-                least, greatest = device._context.read(extremes(device, indices[0])).tolist()
+                least, greatest = read_extremes(device, indices[0]).tolist()
                 if least >= 0:
                     self.view, self.count = self.view.slice(0, 0, greatest + 1), greatest + 1
             return
@@ -167,9 +166,7 @@ def apply_at(
         rows = _brought_forward(rows, selection.axis, selection.indices[0].ndim)
         matrix = reshaped(device, rows, (places.codes.size, places.width))
     # Values of a higher kind are cut down after each step, so the steps cannot be regrouped.
-    may_regroup = (
-        matrix and _KIND_RANKS[kind_of(matrix.dtype)] <= _KIND_RANKS[kind_of(target.dtype)]
-    )
+    may_regroup = matrix and KIND_RANKS[kind_of(matrix.dtype)] <= KIND_RANKS[kind_of(target.dtype)]
     combination = _combination("add" if name == "subtract" else name, target.dtype)
     if matrix and may_regroup and combination:
         _combine_at(device, name, combination, places, matrix)
@@ -249,7 +246,7 @@ def _checked_starts(function: str, x: DeviceArray, indices: Any, axis: int) -> V
     starts, _ = index_array(function, x, indices)
     require_ndim(function, "indices", starts.shape, 1)
     if starts.size:
-        for index in x._device._context.read(extremes(x._device, starts)).tolist():
+        for index in read_extremes(x._device, starts).tolist():
             if not 0 <= index < x.shape[axis]:
                 raise out_of_range(function, index, axis, x.shape[axis])
     return contiguous(x._device, starts, int64)

@@ -17,9 +17,7 @@ from devarray._extras.host_values import host_copy, host_number
 from devarray._launcher import float_errors, origin
 from devarray._launcher.functions import route, with_host_scalars
 from devarray._launcher.handover import (
-    Arguments,
     Function,
-    Keywords,
     attempt,
     hand_over,
     lend_to_library,
@@ -27,6 +25,7 @@ from devarray._launcher.handover import (
 )
 from devarray._launcher.loans import open_loans, settling
 from devarray._numpy import protocols
+from devarray._numpy.protocols import Arguments, Keywords
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
 _OTHER_OPERATORS = "eq ne lt le gt ge getitem setitem contains".split()

@@ -11,8 +11,9 @@ import numpy as np
 from devarray._array import DeviceArray
 from devarray._extras.host_values import host_copy, replaced
 from devarray._launcher import float_errors
-from devarray._launcher.handover import Arguments, Function, Keywords, attempt, hand_over
+from devarray._launcher.handover import Function, attempt, hand_over
 from devarray._numpy import elementwise, rounding
+from devarray._numpy.protocols import Arguments, Keywords
 
 # Given the host's memory, these view it, ask about it or let the script write to it, so an upload
 # would not do. Each has the positions of the arguments that matter.

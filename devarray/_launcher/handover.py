@@ -16,11 +16,10 @@ from devarray._extras.host_values import host_copy, replaced
 from devarray._extras.unsupported import UnsupportedError
 from devarray._launcher import loans, origin
 from devarray._launcher.report import report
+from devarray._numpy.protocols import Arguments, Keywords
 from devarray._runtime.settings import get_default_device
 
 Function = Callable[..., Any]
-Arguments = tuple[Any, ...]
-Keywords = dict[str, Any]
 
 # Any of these may be a gap. If it is the script's mistake, NumPy raises its own error for it.
 _GAPS = (TypeError, NotImplementedError, OverflowError)

@@ -6,6 +6,7 @@ import numpy as np
 
 from devarray._api.creation import stacked_if_arrays
 from devarray._api.data_types import astype
+from devarray._api.elementwise import conj
 from devarray._api.manipulation import broadcast_to, permute_dims, reshape
 from devarray._array import DeviceArray, host_data
 from devarray._array.methods import Flat
@@ -90,6 +91,11 @@ def weights_for(function: str, weights: DeviceArray, a: DeviceArray, axis: Axes)
         raise ValueError(f"{function}: {shapes}; they must agree along the axes {axes}")
     ascending = permute_dims(weights, tuple(axes.index(n) for n in sorted(axes)))
     return reshape(ascending, tuple(length if n in axes else 1 for n, length in enumerate(a.shape)))
+
+
+def conjugate(x: DeviceArray) -> DeviceArray:
+    """Return the conjugates, without copying real numbers."""
+    return conj(x) if kind_of(x.dtype) == "c" else x
 
 
 def widened(operand: Any, out: DeviceArray) -> Any:

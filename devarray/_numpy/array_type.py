@@ -11,7 +11,7 @@ from devarray._core.ops import dtypes
 from devarray._dispatch.checks import ShapeLike, as_count, normalize_shape
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy.creation import empty, frombuffer
-from devarray._numpy.memory_order import as_order, is_in_order
+from devarray._numpy.memory_order import as_order
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._numpy.stride_tricks import with_byte_strides
 
@@ -71,7 +71,7 @@ def _laid_over(
             return buffer  # type: ignore[no-any-return]
     elif not isinstance(buffer, DeviceArray):
         buffer = frombuffer(buffer, dtypes.uint8)
-    if not is_in_order(buffer, "C") and not is_in_order(buffer, "F"):
+    if not buffer.flags.forc:
         raise ValueError("ndarray: the buffer must be contiguous; use ascontiguousarray()")
     dtype = numeric_dtype("ndarray", buffer._device, dtype)
     lengths, memory = normalize_shape("ndarray", shape, dtype), buffer._view

@@ -24,7 +24,7 @@ from devarray._dispatch.compute import contiguous
 from devarray._dispatch.halves import unrounded
 from devarray._dispatch.operands import as_arrays, promote
 from devarray._extras.exchange import to_host
-from devarray._extras.grouping.views import extremes
+from devarray._extras.grouping.views import read_extremes
 from devarray._extras.host_values import host_number
 from devarray._extras.quantiles import quantile
 from devarray._extras.unsupported import UnsupportedError
@@ -103,7 +103,7 @@ def _equal_edges(
 
 def _outer_edges(function: str, values: DeviceArray, range: Any) -> _Ends:
     if range is None:
-        first, last = _extremes(values) if values.size else (0, 1)
+        first, last = read_extremes(values._device, values._view) if values.size else (0, 1)
     else:
         first, last = map(host_number, range)
         if first > last:
@@ -116,11 +116,6 @@ def _outer_edges(function: str, values: DeviceArray, range: Any) -> _Ends:
     return (first - 0.5, last + 0.5) if first == last else (first, last)
 
 
-def _extremes(values: DeviceArray) -> _Ends:
-    least, greatest = values._device._context.read(extremes(values._device, values._view))
-    return least, greatest
-
-
 def _distance(first: Any, last: Any) -> Any:
     are_integers = np.result_type(first, last).kind in "iu"
     return np.float64(int(last) - int(first)) if are_integers else np.subtract(last, first)
@@ -129,7 +124,7 @@ def _distance(first: Any, last: Any) -> Any:
 def _count_by_rule(rule: str, values: DeviceArray, ends: _Ends, may_exclude: bool) -> int:
     if may_exclude:
         values = values[(values >= ends[0]) & (values <= ends[1])]
-    if values.size == 0 or not (span := _distance(*_extremes(values))):
+    if values.size == 0 or not (span := _distance(*read_extremes(values._device, values._view))):
         return 1
     if not (width := _RULES[rule](values, span, ends)):
         return 1

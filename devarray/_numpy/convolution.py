@@ -20,8 +20,8 @@ from devarray._dispatch.checks import require_choice, require_ndim
 from devarray._dispatch.compute import assign, contiguous, reduce
 from devarray._dispatch.halves import rounded_to, unrounded
 from devarray._dispatch.operands import common_device, promote
+from devarray._numpy.arguments import conjugate
 from devarray._numpy.convention import ArrayLike, numpy_function
-from devarray._numpy.least_squares import conjugate
 from devarray._runtime.device import Device
 
 __all__ = ["convolve", "correlate"]

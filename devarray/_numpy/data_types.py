@@ -23,7 +23,6 @@ from devarray._array import DeviceArray
 from devarray._array.host_data import has_arrays, leaf_types
 from devarray._core.ops.dtypes import DType
 from devarray._dispatch.checks import Axes, normalize_axes
-from devarray._numpy.memory_order import is_column_major
 from devarray._numpy.scalar_types import numpys_own, scalar_type
 
 __all__ = [
@@ -114,4 +113,4 @@ def isrealobj(x: Any) -> bool:
 
 def isfortran(a: Any) -> bool:
     """Return whether the elements are contiguous in column-major order, and not in row-major."""
-    return is_column_major(a) if isinstance(a, DeviceArray) else np.isfortran(a)
+    return a.flags.fnc if isinstance(a, DeviceArray) else np.isfortran(a)

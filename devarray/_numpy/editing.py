@@ -25,7 +25,7 @@ from devarray._dispatch.reductions import extreme
 from devarray._numpy.arguments import flat_unless_axis
 from devarray._numpy.convention import ArrayLike, as_array_like, numpy_function
 from devarray._numpy.creation import asarray, with_axes
-from devarray._numpy.memory_order import allocated, is_column_major
+from devarray._numpy.memory_order import allocated
 from devarray._runtime.settings import get_default_device
 
 __all__ = ["tile", "repeat", "resize", "insert", "delete", "trim_zeros"]
@@ -141,7 +141,7 @@ def _insert_several(
 
 
 def _ordered_like(model: DeviceArray, x: DeviceArray) -> DeviceArray:
-    return asarray(x, order="F") if is_column_major(model) else x
+    return asarray(x, order="F") if model.flags.fnc else x
 
 
 def _insertion_places(obj: Any, length: int) -> Any:

@@ -14,15 +14,11 @@ from devarray._api.data_types import astype
 from devarray._api.manipulation import concat
 from devarray._array import DeviceArray
 from devarray._core.ops import dtypes
-from devarray._core.ops.dtypes import kind_of, real_dtype
+from devarray._core.ops.dtypes import real_dtype
 from devarray._dispatch.matrices import floating_dtype
 from devarray._dispatch.operands import common_device, promote
+from devarray._numpy.arguments import conjugate
 from devarray._numpy.convention import ArrayLike, numpy_function
-
-
-def conjugate(x: DeviceArray) -> DeviceArray:
-    """Return the conjugates, without copying real numbers."""
-    return ew.conj(x) if kind_of(x.dtype) == "c" else x
 
 
 def triangular_factor(function: str, a: DeviceArray) -> DeviceArray:

@@ -21,9 +21,9 @@ from devarray._dispatch.halves import unrounded
 from devarray._dispatch.matrices import as_matrices, as_square_matrices
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy import matrices, products
-from devarray._numpy.arguments import NOT_GIVEN
+from devarray._numpy.arguments import NOT_GIVEN, conjugate
 from devarray._numpy.convention import ArrayLike, ArrayLikes, Operand, Out, numpy_function
-from devarray._numpy.least_squares import conjugate, lstsq, triangular_factor
+from devarray._numpy.least_squares import lstsq, triangular_factor
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",

@@ -37,8 +37,7 @@ def reshape(
     """Return the elements in `shape`, read and placed in `order`. One length may be -1."""
     order, lengths = as_order("reshape", order, "C", "CFA"), as_integers("reshape", "shape", shape)
     if reads_columns_first("reshape", a, order):
-        backwards = manipulation.reshape(transposition.transpose(a), lengths[::-1], copy=copy)
-        return transposition.transpose(backwards)
+        return manipulation.reshape(a.T, lengths[::-1], copy=copy).T
     return manipulation.reshape(a, lengths, copy=copy)
 
 
@@ -46,7 +45,7 @@ def reshape(
 def ravel(a: ArrayLike, order: str | None = "C") -> DeviceArray:
     """Return the elements along one axis, as a view only if they are contiguous."""
     if reads_columns_first("ravel", a, as_order("ravel", order, "C")):
-        a = transposition.transpose(a)
+        a = a.T
     return manipulation.reshape(a, -1, copy=None if a._view.contiguous else True)
 
 

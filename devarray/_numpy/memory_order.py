@@ -24,13 +24,7 @@ def as_order(function: str, order: Any, default: str, choices: str = "CFAK") -> 
 
 def is_in_order(x: DeviceArray, order: str) -> bool:
     """Whether `x` will do where `order` is asked for. Any layout will for "A" and "K"."""
-    if order == "F":
-        return layout.is_row_major(x.shape[::-1], x._view.strides[::-1])
-    return order != "C" or x._view.contiguous
-
-
-def is_column_major(x: DeviceArray) -> bool:
-    return is_in_order(x, "F") and not is_in_order(x, "C")
+    return x.flags.f_contiguous if order == "F" else order != "C" or x._view.contiguous
 
 
 def allocated(
@@ -43,7 +37,7 @@ def allocated(
 ) -> DeviceArray:
     """Return an uninitialised array. The orders "A" and "K" take after `model`."""
     axes = None
-    if order == "F" or (order == "A" and model is not None and is_column_major(model)):
+    if order == "F" or (order == "A" and model is not None and model.flags.fnc):
         axes = list(range(len(shape)))[::-1]
     elif order == "K" and model is not None and model.ndim == len(shape) > 1:
         axes = None if model._view.contiguous else layout.memory_order(model._view.strides)

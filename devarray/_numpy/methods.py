@@ -18,7 +18,7 @@ from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy import creation, indexing, manipulation, sorting, ufuncs
 from devarray._numpy.array_type import ndarray
 from devarray._numpy.flat import flatiter
-from devarray._numpy.memory_order import as_order, is_column_major, reads_columns_first
+from devarray._numpy.memory_order import as_order, reads_columns_first
 from devarray._numpy.numeric_dtypes import numeric_dtype
 
 flat = flatiter
@@ -85,7 +85,7 @@ def resize(x: DeviceArray, lengths: tuple[Any, ...], refcheck: bool) -> None:
     shape = normalize_shape("resize", lengths[0] if len(lengths) == 1 else lengths, x.dtype)
     if not x.flags.forc:
         raise ValueError("resize: the array is not contiguous; use np.resize()")
-    order = "F" if is_column_major(x) else "C"
+    order = "F" if x.flags.fnc else "C"
     if prod(shape) == x.size and not x._is_value:
         x._contents = manipulation.reshape(x, shape, order)._view
         return

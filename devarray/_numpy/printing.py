@@ -9,7 +9,7 @@ from numpy import get_printoptions, printoptions, set_printoptions
 from devarray._array import DeviceArray
 from devarray._array.display import format_values, with_details
 from devarray._core.ops import dtypes
-from devarray._extras.host_values import host_number
+from devarray._extras.host_values import downloaded, host_number
 
 __all__ = [
     "array2string", "array_repr", "array_str",
@@ -57,7 +57,7 @@ def array_str(
     """Return what `print` shows."""
     if isinstance(a, DeviceArray) and a.shape:
         return array2string(a, max_line_width, precision, suppress_small)
-    return np.array_str(_on_host(a), max_line_width, precision, suppress_small)
+    return np.array_str(downloaded(a), max_line_width, precision, suppress_small)
 
 
 def array_repr(
@@ -68,15 +68,11 @@ def array_repr(
 ) -> str:
     """Return NumPy's `repr` of the array, which unlike `repr(arr)` names no device."""
     if not isinstance(arr, DeviceArray) or arr.size <= get_printoptions()["threshold"]:
-        return np.array_repr(_on_host(arr), max_line_width, precision, suppress_small)
+        return np.array_repr(downloaded(arr), max_line_width, precision, suppress_small)
     width = max_line_width or get_printoptions()["linewidth"]
     values = array2string(arr, width, precision, suppress_small, ", ", "array(", suffix=")")
     dtype = "" if arr.dtype in _IMPLIED_DTYPES else f", dtype={arr.dtype}"
     return with_details("array(", values, f"shape={arr.shape}{dtype})", width)
-
-
-def _on_host(x: Any) -> Any:
-    return x._download() if isinstance(x, DeviceArray) else x
 
 
 def _as_number(function: str, x: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from devarray._array import DeviceArray
 from devarray._dispatch.checks import Axes, normalize_axes
-from devarray._extras.exchange import to_host
+from devarray._extras.host_values import downloaded
 from devarray._extras.quantiles import Fractions, median_of, quantile_of
 from devarray._extras.weighted_quantiles import weighted_quantile
 from devarray._numpy.arguments import weights_for, widened
@@ -111,7 +111,7 @@ def nanpercentile(
 
 
 def _from_percent(function: str, q: Fractions) -> Any:
-    percent = to_host(q) if isinstance(q, DeviceArray) else np.asarray(q)
+    percent = np.asarray(downloaded(q))
     fractions = np.asarray(np.true_divide(percent, 100))
     if (outside := percent[~((fractions >= 0) & (fractions <= 1))]).size:
         raise ValueError(f"{function}: q holds {outside[0]}, but must be from 0 to 100")

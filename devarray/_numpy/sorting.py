@@ -14,7 +14,7 @@ from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._dispatch.checks import normalize_axis, require_choice
 from devarray._extras import selection
-from devarray._extras.exchange import to_host
+from devarray._extras.host_values import downloaded
 from devarray._extras.several_keys import combined_key, row_key
 from devarray._numpy.arguments import flat_unless_axis
 from devarray._numpy.convention import ArrayLike, as_array_like, as_array_likes, numpy_function
@@ -152,7 +152,7 @@ def _partitioned(
 ) -> DeviceArray:
     _refuse_fields(function, order)
     require_choice(function, "kind", kind, ("introselect",))
-    given = to_host(kth) if isinstance(kth, DeviceArray) else np.asarray(kth)
+    given = np.asarray(downloaded(kth))
     if given.ndim > 1 or kind_of(given.dtype) not in dtypes.INTEGER:
         error = ValueError if given.ndim > 1 or kind_of(given.dtype) == "b" else TypeError
         raise error(f"{function}: kth is {kth!r}, but must be an integer or a sequence of them")

@@ -16,9 +16,8 @@ from devarray._dispatch.checks import require_kind
 from devarray._dispatch.deferral import fuse
 from devarray._dispatch.halves import rounded_to, unrounded
 from devarray._dispatch.operands import promote
-from devarray._numpy.arguments import store
+from devarray._numpy.arguments import conjugate, store
 from devarray._numpy.convention import ArrayLike, numpy_function
-from devarray._numpy.least_squares import conjugate
 from devarray._numpy.numeric_dtypes import numeric_dtype
 
 __all__ = ["corrcoef", "cov"]

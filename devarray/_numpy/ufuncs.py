@@ -11,12 +11,12 @@ from devarray._api import elementwise as ew
 from devarray._api import linear_algebra
 from devarray._array import DeviceArray
 from devarray._core.ops import dtypes
-from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import Value, cast, term
 from devarray._core.ops.operations import OPERATIONS
 from devarray._dispatch.maps import apply, apply_into, binary, unary
 from devarray._dispatch.recipes import Argument, Recipe
 from devarray._dispatch.value_checks import checked_power
+from devarray._numpy import arguments
 from devarray._numpy.gufunc import gufunc
 from devarray._numpy.loops import loop_dtypes
 from devarray._numpy.ufunc import ufunc
@@ -72,10 +72,10 @@ def _comparison(function: _Function) -> ufunc:
 def _recipe(build: _Build) -> Recipe:
     """`build` takes the arguments in the dtypes that NumPy's ufunc would cast them to."""
 
-    def recipe(function: str, device: Device, *arguments: Argument) -> Value:
-        keys = tuple(argument.key for argument in arguments)
+    def recipe(function: str, device: Device, *given: Argument) -> Value:
+        keys = tuple(argument.key for argument in given)
         loop = loop_dtypes(function, getattr(np, function), device, keys)
-        return build(*map(Argument.to, arguments, loop))
+        return build(*map(Argument.to, given, loop))
 
     return recipe
 
@@ -117,8 +117,7 @@ def _matvec(x1: DeviceArray, x2: DeviceArray) -> DeviceArray:
 
 
 def _vecmat(x1: DeviceArray, x2: DeviceArray) -> DeviceArray:
-    row = ew.conj(x1) if kind_of(x1.dtype) == "c" else x1
-    return linear_algebra.matmul(row[..., None, :], x2)[..., 0, :]
+    return linear_algebra.matmul(arguments.conjugate(x1)[..., None, :], x2)[..., 0, :]
 
 
 # Arithmetic

@@ -11,7 +11,7 @@ import numpy as np
 from devarray._core.memory import layout
 from devarray._core.memory.layout import Shape, Strides
 from devarray._core.memory.storage import Storage
-from devarray._core.ops.dtypes import DType, HostArray, int64, real_dtype
+from devarray._core.ops.dtypes import DType, HostArray, int64, kind_of, real_dtype
 
 
 class Strided:  # not an ABC, whose isinstance checks are several times slower
@@ -186,6 +186,10 @@ class View(Strided):
         dtype = real_dtype(self.dtype)
         strides = tuple(2 * stride for stride in self.strides)
         return View(self.storage, self.offset + index * dtype.itemsize, self.shape, strides, dtype)
+
+    def parts(self) -> tuple["View", ...]:
+        """Return both components of complex elements, or else this view alone."""
+        return (self.component(0), self.component(1)) if kind_of(self.dtype) == "c" else (self,)
 
     def numpy(self) -> HostArray:
         """Return host-addressable memory as a NumPy array, for use while this view lives.

@@ -79,6 +79,7 @@ ORDERED = "biuf"
 FLOATING = "fc"
 NUMERIC = "iufc"
 ANY = "biufc"
+KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}  # a cast to a lower one cuts values down
 
 _CANONICAL = {dtype: dtype for dtype in TRAITS}
 _CANONICAL |= {dtype.newbyteorder(): dtype for dtype in TRAITS}

@@ -21,9 +21,9 @@ from devarray._dispatch.operands import as_arrays, promote
 from devarray._extras.grouping.by_keys import partition_by
 from devarray._extras.grouping.keys import key_arrays
 from devarray._extras.grouping.partition import Partition, as_real_sums
-from devarray._extras.grouping.ranking import RANK_METHODS, Blend, estimates, ranks
+from devarray._extras.grouping.ranking import RANK_METHODS, estimates, ranks
 from devarray._extras.grouping.views import stored, taken
-from devarray._extras.quantiles import Fractions, halfway, interpolate, read_quantiles
+from devarray._extras.quantiles import Blend, Fractions, halfway, interpolate, read_quantiles
 from devarray._runtime.device import Device
 
 Keys = TypeVar("Keys", bound=DeviceArray | tuple[DeviceArray, ...])
@@ -258,7 +258,7 @@ class GroupBy(Generic[Keys]):
     def _means(self, matrix: View, counts: View, skipna: bool = False) -> View:
         dtype = floating_dtype(wrap(self._device, matrix))
         sums = self._reduced("sum", matrix, dtype, skipna)
-        for part in (sums.component(0), sums.component(1)) if kind_of(dtype) == "c" else (sums,):
+        for part in sums.parts():
             assign(self._device, part, term("divide", part, cast(counts, part.dtype)))
         return sums
 

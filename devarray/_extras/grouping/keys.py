@@ -4,6 +4,7 @@ Keys of every dtype become integers that sort as they do. `packing.py` makes one
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from math import log
 from typing import NamedTuple
 
@@ -13,16 +14,16 @@ from devarray._array import DeviceArray
 from devarray._core.grouping import MOST_KEYS_LOOKED_UP
 from devarray._core.memory.scratch import Scratch
 from devarray._core.memory.view import Ramp, View
-from devarray._core.ops.dtypes import DType, bool_, int64, kind_of, real_dtype, uint8, uint64
+from devarray._core.ops.dtypes import DType, bool_, int64, kind_of, uint8, uint64
 from devarray._core.ops.expression import Value, cast, term
 from devarray._core.sorting import UniqueParts
 from devarray._dispatch.compute import assign, contiguous, reduce
 from devarray._dispatch.operands import as_arrays
 from devarray._extras.grouping.views import (
-    extremes,
     index_dtype,
     joined,
     offsets,
+    read_extremes,
     sort_in_place,
     stable_order,
     stored,
@@ -98,7 +99,7 @@ def integer_columns(device: Device, keys: View, orders_nans: bool = False) -> It
     if kind_of(keys.dtype) in "biu":
         yield contiguous(device, keys, uint8) if keys.dtype == bool_ else keys
         return
-    parts = (keys.component(0), keys.component(1)) if kind_of(keys.dtype) == "c" else (keys,)
+    parts = keys.parts()
     if orders_nans and len(parts) == 2:
         real, imaginary = (cast(term("isnan", part), uint8) for part in parts)
         yield stored(device, term("add", term("add", real, real), imaginary), keys.shape)
@@ -119,9 +120,8 @@ def restored(device: Device, columns: Iterator[View], dtype: DType) -> View:
         return ranks.reinterpret(dtype)
     out = device._context.empty(ranks.shape, dtype)
     sign, zero = ranks.dtype.type(np.iinfo(ranks.dtype).min), ranks.dtype.type(0)
-    for index, part in enumerate([ranks] if dtype == real_dtype(dtype) else [ranks, next(columns)]):
+    for target, part in zip(out.parts(), chain([ranks], columns), strict=False):
         negated = term("bitwise_or", term("negative", part), sign)
-        target = out if dtype == real_dtype(dtype) else out.component(index)
         bits = term("where", term("less", part, zero), negated, part)
         assign(device, target.reinterpret(ranks.dtype), bits)
     return out
@@ -220,7 +220,7 @@ def _distinct_in_and_beyond(device: Device, sample: View) -> tuple[int, int]:
 
 
 def _dense_range(device: Device, keys: View, rows: int) -> range | None:
-    low, high = device._context.read(extremes(device, keys)).tolist()
+    low, high = read_extremes(device, keys).tolist()
     return range(low, high + 1) if high - low <= rows // ROWS_PER_DENSE_CODE else None
 
 

@@ -1,6 +1,5 @@
 """What needs each group's values in order: ranks and quantiles."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from math import nan
 
@@ -19,10 +18,16 @@ from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.compute import assign, contiguous, copied
 from devarray._extras import quantiles
 from devarray._extras.grouping.partition import Partition
-from devarray._extras.grouping.views import index_dtype, offsets, sort_in_place, stored, taken
+from devarray._extras.grouping.views import (
+    index_dtype,
+    offsets,
+    picked,
+    sort_in_place,
+    stored,
+    taken,
+)
 from devarray._runtime.device import Device
 
-Blend = Callable[[DeviceArray, DeviceArray, DeviceArray], DeviceArray]
 RANK_METHODS = ("average", "min", "max", "first", "dense")
 # Quantiles are found for a part of the rows at a time, since sorting takes much memory for each.
 _PARTS, FEWEST_ROWS_IN_A_PART = 8, 1 << 18
@@ -41,20 +46,13 @@ def _order_within_groups(
     return picked(device, by_value, by_group)
 
 
-def picked(device: Device, lines: View, indices: View) -> View:
-    """Return `lines[i, indices[i, ...]]`."""
-    out = device._context.empty(indices.shape, lines.dtype)
-    device._engine.gather(out, lines, 0, (Ramp.along(indices.shape, 0), indices))
-    return out
-
-
 def estimates(
     partition: Partition,
     values: View,
     counts: View,
     fractions: HostArray,
     method: str,
-    blend: Blend,
+    blend: quantiles.Blend,
     dtype: DType,
 ) -> View:
     """Return (fractions, groups, width) quantiles of the `counts` least values of each group."""

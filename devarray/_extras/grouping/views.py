@@ -1,10 +1,10 @@
-"""Steps that grouping and joining share. They take our own indices, so nothing is checked."""
+"""Steps on views that grouping, joining and selection share. Their indices are not checked."""
 
 from collections.abc import Sequence
 
 from devarray._core.memory.scratch import Scratch
-from devarray._core.memory.view import View
-from devarray._core.ops.dtypes import DType, int32, int64, working_float
+from devarray._core.memory.view import Ramp, View
+from devarray._core.ops.dtypes import DType, HostArray, int32, int64, working_float
 from devarray._core.ops.expression import Value, cast, lower
 from devarray._dispatch.compute import assign, contiguous
 from devarray._runtime.device import Device
@@ -30,6 +30,14 @@ def taken(device: Device, source: View, indices: View) -> View:
     return out
 
 
+def picked(device: Device, lines: View, indices: View) -> View:
+    """Return `lines[i, indices[i, ...]]`."""
+    out = device._context.empty(indices.shape, lines.dtype)
+    if out.size:
+        device._engine.gather(out, lines, 0, (Ramp.along(indices.shape, 0), indices))
+    return out
+
+
 def joined(device: Device, pieces: Sequence[View]) -> View:
     """Return the rows of pieces, one after another, which have one dtype."""
     rows = sum(piece.shape[0] for piece in pieces)
@@ -47,6 +55,10 @@ def extremes(device: Device, view: View) -> View:
     return contiguous(device, out, view.dtype)
 
 
+def read_extremes(device: Device, view: View) -> HostArray:
+    return device._context.read(extremes(device, view))
+
+
 def offsets(device: Device, counts: View) -> View:
     """Return 0, and then the int64 running sums of 1-D counts or flags."""
     out, line = device._context.empty((counts.size + 1,), int64), (1, counts.size, 1)
@@ -56,10 +68,10 @@ def offsets(device: Device, counts: View) -> View:
     return out
 
 
-def stable_order(device: Device, keys: View, descending: bool = False) -> View:
+def stable_order(device: Device, keys: View) -> View:
     """Return the indices that sort each row of a contiguous matrix."""
     order = device._context.empty(keys.shape, int64)
-    device._engine.sort(keys, None, order, descending, Scratch(device._context))
+    device._engine.sort(keys, None, order, False, Scratch(device._context))
     return order
 
 
