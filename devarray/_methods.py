@@ -62,7 +62,7 @@ def attach() -> None:
             "__dlpack_device__": dlpack.dlpack_device,
             "__cuda_array_interface__": property(cuda_interface.cuda_array_interface),
             "__dask_tokenize__": dask_tokens.content_token,
-            "__reduce_ex__": pickling.reduce_array,
+            "__reduce_ex__": pickling.pickle_array,
             "__copy__": pickling.copy_array,
             "__deepcopy__": pickling.deep_copy_array,
         }

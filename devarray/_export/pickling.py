@@ -34,7 +34,7 @@ def deep_copy_array(x: DeviceArray, memo: object, /) -> DeviceArray:
     return copy_array(x)
 
 
-def reduce_array(x: DeviceArray, protocol: int, /) -> tuple[Any, ...]:
+def pickle_array(x: DeviceArray, protocol: int, /) -> tuple[Any, ...]:
     if x._is_value:
         return operator.getitem, (wrap(x._device, x._view), ())
     if axes := order_of([x._view]):

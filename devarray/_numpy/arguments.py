@@ -58,6 +58,11 @@ def refuse_subclass(function: str, a: Any) -> None:
         )
 
 
+def at_least(x: DeviceArray, ndim: int) -> DeviceArray:
+    """Put axes of length 1 in front, until there are that many."""
+    return x if x.ndim >= ndim else reshape(x, (1,) * (ndim - x.ndim) + x.shape)
+
+
 def flat_unless_axis(function: str, x: DeviceArray, axis: int | None) -> tuple[DeviceArray, int]:
     """Return `x` and an axis that is in range, or for no axis, the flattened array and 0."""
     return (reshape(x, (-1,)), 0) if axis is None else (x, normalize_axis(function, axis, x.ndim))

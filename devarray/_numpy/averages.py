@@ -20,7 +20,7 @@ from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy import ufuncs
 from devarray._numpy.arguments import mask_over, weights_for
 from devarray._numpy.convention import ArrayLike, Operand, Out, numpy_function
-from devarray._numpy.folds import stored
+from devarray._numpy.folds import cast_into
 from devarray._numpy.loops import in_dtype
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._numpy.shortcuts import short_path
@@ -151,7 +151,7 @@ def _mean(
         result = statistics.mean(astype(a, working, copy=False), axis=axes, keepdims=keepdims)
     else:
         result = mean_where(astype(a, working, copy=False), counts, axes, keepdims)
-    return stored(function, result, out)
+    return cast_into(function, result, out)
 
 
 @fuse
@@ -187,7 +187,9 @@ def _spread(
         result = ew.sqrt(result)
     if result.dtype == x.dtype:  # and not that of a wider `mean`
         result = rounded_to(result, working)
-    return stored(function, result if dtype is None else astype(result, working, copy=False), out)
+    return cast_into(
+        function, result if dtype is None else astype(result, working, copy=False), out
+    )
 
 
 def _mean_dtype(function: str, a: DeviceArray, dtype: _DType, out: DeviceArray | None) -> DType:

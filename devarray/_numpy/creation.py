@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from devarray._api import creation, data_types, elementwise, manipulation, utility
+from devarray._api import creation, data_types, elementwise, utility
 from devarray._array import DeviceArray, as_result, frames, host_data, wrap
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, is_supported, kind_of
@@ -21,6 +21,7 @@ from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy.arguments import (
     Coefficients,
     as_operand,
+    at_least,
     refuse_subclass,
     require_casting_rule,
 )
@@ -108,11 +109,6 @@ def _taken_in(
     return creation.asarray(np.asarray(data, dtype, copy=copy), device=device)
 
 
-def with_axes(x: DeviceArray, least: int) -> DeviceArray:
-    """Put axes of length 1 in front, until there are that many."""
-    return x if x.ndim >= least else manipulation.reshape(x, (1,) * (least - x.ndim) + x.shape)
-
-
 def array(
     object: Any,
     dtype: Any = None,
@@ -129,7 +125,7 @@ def array(
         refuse_subclass("array", object)
     x = _converted("array", object, dtype, order, copy, named_device("array", None, like))
     if ndmin:
-        x = with_axes(x, as_integer("array", "ndmin", ndmin))
+        x = at_least(x, as_integer("array", "ndmin", ndmin))
     if ndmax and x.ndim > ndmax:
         raise ValueError(f"array: the data has {x.ndim} dimensions, but ndmax is {ndmax}")
     return x
@@ -165,7 +161,7 @@ def asanyarray(
 def ascontiguousarray(a: Any, dtype: Any = None, *, like: Any = None) -> DeviceArray:
     """Return `a` contiguous in row-major order, with at least one axis."""
     function = "ascontiguousarray"
-    return with_axes(
+    return at_least(
         _converted(function, a, dtype, "C", None, named_device(function, None, like)), 1
     )
 
@@ -173,7 +169,7 @@ def ascontiguousarray(a: Any, dtype: Any = None, *, like: Any = None) -> DeviceA
 def asfortranarray(a: Any, dtype: Any = None, *, like: Any = None) -> DeviceArray:
     """Return `a` contiguous in column-major order, with at least one axis."""
     function = "asfortranarray"
-    return with_axes(
+    return at_least(
         _converted(function, a, dtype, "F", None, named_device(function, None, like)), 1
     )
 

@@ -22,9 +22,9 @@ from devarray._dispatch.compute import assign, reduce
 from devarray._dispatch.index_arrays import out_of_range
 from devarray._dispatch.operands import SCALARS, as_scalar, common_device
 from devarray._dispatch.reductions import extreme
-from devarray._numpy.arguments import flat_unless_axis
+from devarray._numpy.arguments import at_least, flat_unless_axis
 from devarray._numpy.convention import ArrayLike, as_array_like, numpy_function
-from devarray._numpy.creation import asarray, with_axes
+from devarray._numpy.creation import asarray
 from devarray._numpy.memory_order import allocated
 from devarray._runtime.settings import get_default_device
 
@@ -70,7 +70,7 @@ def repeat(a: ArrayLike, repeats: Any, axis: int | None = None) -> DeviceArray:
     if not isinstance(repeats, (int, np.integer)):
         repeats = as_indices(repeats)
         repeats = asarray(repeats, dtypes.int64) if kind_of(repeats.dtype) == "b" else repeats
-    return manipulation.repeat(with_axes(a, 1), repeats, axis=axis)
+    return manipulation.repeat(at_least(a, 1), repeats, axis=axis)
 
 
 @numpy_function
@@ -105,7 +105,7 @@ def insert(arr: ArrayLike, obj: Any, values: Any, axis: int | None = None) -> De
         if not -length <= place <= length:
             raise out_of_range("insert", place, axis, length)
         place += length if place < 0 else 0
-        new = with_axes(new, x.ndim)
+        new = at_least(new, x.ndim)
         if getattr(places, "ndim", 0) == 0:  # `values` then lists whole slices
             new = manipulation.moveaxis(new, 0, axis)
         end = place + new.shape[axis]

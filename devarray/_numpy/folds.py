@@ -90,7 +90,7 @@ class Fold:
             result = _reduced(self._primitive, x, axes, dtype, keepdims)
         else:
             result = self._reduce_from(function, x, axes, dtype, keepdims, initial, where)
-        return stored(function, result, out)
+        return cast_into(function, result, out)
 
     @fuse
     def _reduce_from(
@@ -186,7 +186,7 @@ class Fold:
         else:
             result = astype(x, dtype)
             self._accumulate_in_place(function, moveaxis(result, axis, 0))
-        return stored(function, result, out)
+        return cast_into(function, result, out)
 
     def _accumulate_in_place(self, function: str, rows: DeviceArray) -> None:
         if len(rows) < 2 or rows.size == 0:
@@ -210,7 +210,7 @@ def folded_axes(function: str, axis: Axes, ndim: int) -> tuple[int, ...]:
     return normalize_axes(function, axis, ndim)
 
 
-def stored(function: str, result: DeviceArray, out: DeviceArray | None) -> DeviceArray:
+def cast_into(function: str, result: DeviceArray, out: DeviceArray | None) -> DeviceArray:
     """As in NumPy, a reduction is cast to `out` whatever that loses."""
     return result if out is None else store(function, result, out, "unsafe")
 

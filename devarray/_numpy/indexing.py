@@ -19,9 +19,15 @@ from devarray._dispatch.checks import (
 from devarray._dispatch.compute import assign, reduce
 from devarray._dispatch.index_arrays import Index, check_bounds
 from devarray._dispatch.operands import SCALARS, as_scalar, common_device, promote
-from devarray._numpy.arguments import as_operand, flat_unless_axis, mask_over, require_casting_rule
+from devarray._numpy.arguments import (
+    as_operand,
+    at_least,
+    flat_unless_axis,
+    mask_over,
+    require_casting_rule,
+)
 from devarray._numpy.convention import ArrayLike, Operand, Out, Target, numpy_function
-from devarray._numpy.creation import asarray, with_axes
+from devarray._numpy.creation import asarray
 from devarray._numpy.editing import as_indices, cycled
 
 __all__ = [
@@ -75,7 +81,7 @@ def take(
     a: ArrayLike, indices: Any, axis: int | None = None, out: Out = None, mode: str = "raise"
 ) -> DeviceArray:
     """Return the elements at `indices` along `axis`, or of the flattened array."""
-    a = with_axes(a, 1)
+    a = at_least(a, 1)
     length = a.size if axis is None else a.shape[normalize_axis("take", axis, a.ndim)]
     return indexing.take(a, _positions("take", indices, length, mode), axis=axis)
 
@@ -106,9 +112,9 @@ def choose(a: ArrayLike, choices: Any, out: Out = None, mode: str = "raise") -> 
     picks = within("choose", integer_indices("choose", a), len(table), mode)
     shape = manipulation.broadcast_shapes(picks.shape, table.shape[1:])
     table = manipulation.moveaxis(
-        with_axes(manipulation.moveaxis(table, 0, -1), len(shape) + 1), -1, 0
+        at_least(manipulation.moveaxis(table, 0, -1), len(shape) + 1), -1, 0
     )
-    picked = indexing.take_along_axis(table, with_axes(picks, len(shape) + 1), axis=0)
+    picked = indexing.take_along_axis(table, at_least(picks, len(shape) + 1), axis=0)
     return as_result(picked[0, ...])
 
 
@@ -118,7 +124,7 @@ def compress(
 ) -> DeviceArray:
     """Return the slices along `axis`, or the flattened elements, where `condition` is true."""
     require_ndim("compress", "condition", condition.shape, 1)
-    x, axis = flat_unless_axis("compress", with_axes(a, 1), axis)
+    x, axis = flat_unless_axis("compress", at_least(a, 1), axis)
     length, before = x.shape[axis], (slice(None),) * axis
     if condition.size > length and utility.any(condition[length:]):
         raise IndexError(f"compress: condition is true beyond axis {axis}, of length {length}")

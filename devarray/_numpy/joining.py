@@ -11,9 +11,9 @@ from devarray._array import DeviceArray
 from devarray._core.memory.layout import MAX_DIMENSIONS, Shape, with_extent
 from devarray._dispatch.checks import as_integer, normalize_axis, require_axes
 from devarray._dispatch.operands import promote
-from devarray._numpy.arguments import require_casting_rule
+from devarray._numpy.arguments import at_least, require_casting_rule
 from devarray._numpy.convention import ArrayLike, Out, as_array_like, as_array_likes, numpy_function
-from devarray._numpy.creation import copy, with_axes
+from devarray._numpy.creation import copy
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._runtime.device import Device
 from devarray._runtime.settings import get_default_device
@@ -185,7 +185,7 @@ def _most_axes(blocks: Any) -> int:
 
 def _assembled(blocks: Any, depth: int, ndim: int) -> DeviceArray:
     if depth == 0:
-        return with_axes(blocks, ndim)
+        return at_least(blocks, ndim)
     return manipulation.concat([_assembled(b, depth - 1, ndim) for b in blocks], axis=-depth)
 
 

@@ -56,14 +56,16 @@ def loop_dtypes(
         listed = " and ".join(str(key) for key in keys if key is not None)
         wanted = "".join({f" in {dtype}": 0 for dtype in asked or () if dtype is not None})
         raise TypeError(f"{function}: not defined for {listed}{wanted}; convert with astype()")
-    return tuple(half if dtype == dtypes.float16 else on_device(device, dtype) for dtype in loop)
+    return tuple(
+        half if dtype == dtypes.float16 else loop_dtype_on(device, dtype) for dtype in loop
+    )
 
 
 def _halves(keys: tuple[DType | str | None, ...]) -> set[DType]:
     return {key for key in keys if isinstance(key, np.dtype) and dtypes.is_half(key)}
 
 
-def on_device(device: Device, dtype: DType) -> DType:
+def loop_dtype_on(device: Device, dtype: DType) -> DType:
     """Return what stands for a dtype of NumPy's loops. They compare Python integers as objects."""
     stand_in = dtypes.int64 if dtype.char == "O" else dtype
     return nearest_dtype(device, dtypes.as_dtype("ufunc", stand_in))

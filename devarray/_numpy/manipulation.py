@@ -18,8 +18,8 @@ from devarray._dispatch.checks import (
     normalize_axis,
 )
 from devarray._extras import transposition
+from devarray._numpy.arguments import at_least
 from devarray._numpy.convention import ArrayLike, numpy_function
-from devarray._numpy.creation import with_axes
 from devarray._numpy.memory_order import as_order, reads_columns_first
 
 __all__ = [
@@ -70,19 +70,19 @@ def _one_or_all(arrays: list[DeviceArray]) -> Any:
 @numpy_function
 def atleast_1d(*arys: ArrayLike) -> Any:
     """Return each array with at least one axis: a tuple, if there are several."""
-    return _one_or_all([with_axes(x, 1) for x in arys])
+    return _one_or_all([at_least(x, 1) for x in arys])
 
 
 @numpy_function
 def atleast_2d(*arys: ArrayLike) -> Any:
     """Return each array with at least two axes. A vector becomes a row."""
-    return _one_or_all([with_axes(x, 2) for x in arys])
+    return _one_or_all([at_least(x, 2) for x in arys])
 
 
 @numpy_function
 def atleast_3d(*arys: ArrayLike) -> Any:
     """Return each array with at least three axes. A row or a matrix gains a last one."""
-    return _one_or_all([x if x.ndim > 2 else with_axes(x, 2)[..., None] for x in arys])
+    return _one_or_all([x if x.ndim > 2 else at_least(x, 2)[..., None] for x in arys])
 
 
 @numpy_function

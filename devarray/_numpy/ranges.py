@@ -19,8 +19,9 @@ from devarray._dispatch.compute import compute
 from devarray._dispatch.deferral import fuse
 from devarray._dispatch.halves import rounded_to
 from devarray._dispatch.operands import as_scalar, promote
+from devarray._numpy.arguments import at_least
 from devarray._numpy.convention import ArrayLike, Operand, numpy_function
-from devarray._numpy.creation import asarray, target_device, with_axes
+from devarray._numpy.creation import asarray, target_device
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._runtime.device import Device, DeviceLike
 from devarray._runtime.settings import device_or_default, get_default_device
@@ -139,7 +140,7 @@ def logspace(
     """Return `base` to the powers that `linspace` gives."""
     if getattr(base, "ndim", 0):
         ndim = max(getattr(x, "ndim", 0) for x in (start, stop, base))
-        start, stop, base = (with_axes(asarray(x), ndim) for x in (start, stop, base))
+        start, stop, base = (at_least(asarray(x), ndim) for x in (start, stop, base))
         base = manipulation.expand_dims(base, axis)
     powers = elementwise.pow(base, linspace(start, stop, num, endpoint, axis=axis))
     return asarray(powers, dtype)

@@ -14,7 +14,7 @@ from devarray._extras.nan_reductions import without_nans
 from devarray._numpy import ufuncs
 from devarray._numpy.arguments import NOT_GIVEN, flat_unless_axis
 from devarray._numpy.convention import ArrayLike, Out, numpy_function
-from devarray._numpy.folds import Fold, folded_axes, stored
+from devarray._numpy.folds import Fold, cast_into, folded_axes
 from devarray._numpy.shortcuts import short_path
 
 __all__ = [
@@ -247,7 +247,7 @@ def cumulative_sum(
     """Return running sums along `axis`, which only a 1-D array may omit."""
     dtype = _SUM.dtype_for("cumulative_sum", x, dtype, out)
     totals = statistics.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
-    return stored("cumulative_sum", totals, out)
+    return cast_into("cumulative_sum", totals, out)
 
 
 @numpy_function
@@ -279,7 +279,7 @@ def cumulative_prod(
     """Return running products along `axis`, which only a 1-D array may omit."""
     dtype = _PRODUCT.dtype_for("cumulative_prod", x, dtype, out)
     totals = statistics.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
-    return stored("cumulative_prod", totals, out)
+    return cast_into("cumulative_prod", totals, out)
 
 
 def _running(

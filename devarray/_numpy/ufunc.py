@@ -33,8 +33,8 @@ from devarray._numpy.convention import (
     as_target,
     numpy_function,
 )
-from devarray._numpy.folds import Fold, stored
-from devarray._numpy.loops import in_dtype, loop_dtypes, on_device
+from devarray._numpy.folds import Fold, cast_into
+from devarray._numpy.loops import in_dtype, loop_dtype_on, loop_dtypes
 from devarray._numpy.memory_order import allocated, as_order, is_in_order
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._runtime.device import Device
@@ -111,7 +111,7 @@ class ufunc:
     def resolve_dtypes(self, dtypes: tuple[Any, ...], /, **options: Any) -> tuple[DType, ...]:
         """Return the dtypes that a call would compute in, on the default device."""
         loop = self._model.resolve_dtypes(dtypes, **options)
-        return tuple(on_device(get_default_device(), dtype) for dtype in loop)
+        return tuple(loop_dtype_on(get_default_device(), dtype) for dtype in loop)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         for argument in args:
@@ -308,7 +308,7 @@ class ufunc:
         name = self._method("reduceat")
         axis, dtype = _one_axis(name, array, axis), self.fold.dtype_for(name, array, dtype, out)
         result = segments.reduce_slices(self.__name__, self._compute, array, indices, axis, dtype)
-        return stored(name, result, out)
+        return cast_into(name, result, out)
 
     def outer(self, A: Any, B: Any, /, **keywords: Any) -> Any:
         """Apply it to every element of `A` with every element of `B`."""
