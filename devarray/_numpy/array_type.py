@@ -10,7 +10,8 @@ from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._dispatch.checks import ShapeLike, as_count, normalize_shape
 from devarray._extras.unsupported import UnsupportedError
-from devarray._numpy.creation import empty, frombuffer
+from devarray._numpy.creation import frombuffer
+from devarray._numpy.filling import empty
 from devarray._numpy.memory_order import as_order
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._numpy.stride_tricks import with_byte_strides

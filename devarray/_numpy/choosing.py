@@ -11,7 +11,8 @@ from devarray._dispatch.deferral import fuse
 from devarray._dispatch.operands import promote
 from devarray._numpy.arguments import NOT_GIVEN, as_operand
 from devarray._numpy.convention import ArrayLike, ArrayLikes, Operand, numpy_function
-from devarray._numpy.creation import asarray, zeros_like
+from devarray._numpy.creation import asarray
+from devarray._numpy.filling import zeros_like
 from devarray._runtime.settings import get_default_device
 
 __all__ = ["where", "select", "piecewise"]

@@ -1,4 +1,4 @@
-"""Making arrays: from data, or of one value.
+"""Making arrays from data.
 
 A new array is on `device`, or else with `like`, or else with the data, or else on the default
 device. There are no subclasses of `DeviceArray`, so `subok` cannot keep one.
@@ -13,19 +13,16 @@ from devarray._api import creation, data_types, elementwise, utility
 from devarray._array import DeviceArray, as_result, frames, host_data, wrap
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, is_supported, kind_of
-from devarray._dispatch.checks import ShapeLike, as_integer, as_integers
+from devarray._dispatch.checks import as_integer
 from devarray._dispatch.compute import assign
-from devarray._dispatch.operands import strong
 from devarray._extras.host_values import host_number
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy.arguments import (
     Coefficients,
-    as_operand,
     at_least,
     refuse_subclass,
     require_casting_rule,
 )
-from devarray._numpy.convention import numpy_function
 from devarray._numpy.memory_order import allocated, as_order, is_in_order
 from devarray._numpy.numeric_dtypes import numeric_dtype, require_numeric
 from devarray._runtime.device import CPU, Device, DeviceLike
@@ -34,7 +31,6 @@ from devarray._runtime.settings import device_or_default
 __all__ = [
     "array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "asarray_chkfinite",
     "require", "copy", "astype", "fromiter", "frombuffer", "fromstring", "from_dlpack",
-    "empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like",
 ]  # fmt: skip
 
 _REQUIREMENTS = {
@@ -59,7 +55,7 @@ def target_device(function: str, device: DeviceLike | None, like: Any) -> Device
     return device_or_default(named_device(function, device, like))
 
 
-def _converted(
+def converted(
     function: str, data: Any, dtype: Any, order: Any, copy: Any, device: Device | None
 ) -> DeviceArray:
     order = as_order(function, order, "K")
@@ -123,7 +119,7 @@ def array(
     """Return a device array of any numbers, nested sequences or array; by default a copy."""
     if subok:
         refuse_subclass("array", object)
-    x = _converted("array", object, dtype, order, copy, named_device("array", None, like))
+    x = converted("array", object, dtype, order, copy, named_device("array", None, like))
     if ndmin:
         x = at_least(x, as_integer("array", "ndmin", ndmin))
     if ndmax and x.ndim > ndmax:
@@ -141,7 +137,7 @@ def asarray(
     like: Any = None,
 ) -> DeviceArray:
     """Return `a` as a device array, copying only if that is needed."""
-    return _converted("asarray", a, dtype, order, copy, named_device("asarray", device, like))
+    return converted("asarray", a, dtype, order, copy, named_device("asarray", device, like))
 
 
 def asanyarray(
@@ -155,28 +151,24 @@ def asanyarray(
 ) -> DeviceArray:
     """Return `a` as a device array, as `asarray` does, unless it is of a subclass of NumPy's."""
     refuse_subclass("asanyarray", a)
-    return _converted("asanyarray", a, dtype, order, copy, named_device("asanyarray", device, like))
+    return converted("asanyarray", a, dtype, order, copy, named_device("asanyarray", device, like))
 
 
 def ascontiguousarray(a: Any, dtype: Any = None, *, like: Any = None) -> DeviceArray:
     """Return `a` contiguous in row-major order, with at least one axis."""
     function = "ascontiguousarray"
-    return at_least(
-        _converted(function, a, dtype, "C", None, named_device(function, None, like)), 1
-    )
+    return at_least(converted(function, a, dtype, "C", None, named_device(function, None, like)), 1)
 
 
 def asfortranarray(a: Any, dtype: Any = None, *, like: Any = None) -> DeviceArray:
     """Return `a` contiguous in column-major order, with at least one axis."""
     function = "asfortranarray"
-    return at_least(
-        _converted(function, a, dtype, "F", None, named_device(function, None, like)), 1
-    )
+    return at_least(converted(function, a, dtype, "F", None, named_device(function, None, like)), 1)
 
 
 def asarray_chkfinite(a: Any, dtype: Any = None, order: str | None = None) -> DeviceArray:
     """Return `asarray(a)`, having checked that it holds no NaN and no infinity."""
-    x = _converted("asarray_chkfinite", a, dtype, order, None, None)
+    x = converted("asarray_chkfinite", a, dtype, order, None, None)
     if kind_of(x.dtype) in dtypes.FLOATING and not utility.all(elementwise.isfinite(x)):
         raise ValueError("asarray_chkfinite: the array must not contain infs or NaNs")
     return x
@@ -190,7 +182,7 @@ def require(
     if len(orders := wanted & {"C", "F"}) > 1:
         raise ValueError("require: ask for order 'C' or 'F', not both")
     order = next(iter(orders), "A")
-    x = _converted("require", a, dtype, order, None, named_device("require", None, like))
+    x = converted("require", a, dtype, order, None, named_device("require", None, like))
     return copy(x, order) if "O" in wanted or ("W" in wanted and not x._writable) else x
 
 
@@ -198,7 +190,7 @@ def copy(a: Any, order: str | None = "K", subok: bool = False) -> DeviceArray:
     """Return a writable copy, by default in the same order of memory."""
     if subok:
         refuse_subclass("copy", a)
-    return _converted("copy", a, None, order, True, None)
+    return converted("copy", a, None, order, True, None)
 
 
 def astype(
@@ -217,7 +209,7 @@ def astype(
     target = named_device("astype", device, x if isinstance(x, DeviceArray) else None)
     dtype = numeric_dtype("astype", device_or_default(target), dtype)
     require_casting_rule("astype", x.dtype, dtype, "unsafe" if casting == "same_value" else casting)
-    result = _converted("astype", x, dtype, order, bool(copy) or None, target)
+    result = converted("astype", x, dtype, order, bool(copy) or None, target)
     if casting == "same_value" and not _are_same_values(asarray(x, device=result._device), result):
         raise ValueError(f"astype: some values would change as {dtype}, but casting='same_value'")
     is_value = x._is_value if isinstance(x, DeviceArray) else isinstance(x, np.generic)
@@ -269,164 +261,3 @@ def from_dlpack(
 ) -> DeviceArray:
     """Return another library's array on the device that it is on, sharing memory if possible."""
     return creation.from_dlpack(x, device=device, copy=copy)
-
-
-def _new(
-    function: str, shape: ShapeLike, dtype: Any, order: Any, device: DeviceLike | None, like: Any
-) -> DeviceArray:
-    target = target_device(function, device, like)
-    return allocated(
-        function,
-        target,
-        as_integers(function, "shape", shape),
-        numeric_dtype(function, target, dtype),
-        as_order(function, order, "C", "CF"),
-    )
-
-
-def _new_like(
-    function: str,
-    a: Any,
-    dtype: Any,
-    order: Any,
-    subok: bool,
-    shape: Any,
-    device: DeviceLike | None,
-) -> DeviceArray:
-    if subok:
-        refuse_subclass(function, a)
-    if isinstance(a, np.ndarray) and dtype is not None and not is_supported(a.dtype):
-        a = np.empty_like(a, bool)
-    # Only the layout is read, so a NumPy array need go no further than `cpu`.
-    model = _converted(function, a, None, "K", None, CPU if isinstance(a, np.ndarray) else None)
-    target = target_device(function, device, None if isinstance(a, np.ndarray) else model)
-    return allocated(
-        function,
-        target,
-        model.shape if shape is None else as_integers(function, "shape", shape),
-        numeric_dtype(function, target, dtype, model.dtype),
-        as_order(function, order, "K"),
-        model,
-    )
-
-
-def _set_to(x: DeviceArray, value: int) -> DeviceArray:
-    assign(x._device, x._view, x.dtype.type(value))
-    return x
-
-
-def _fill(function: str, x: DeviceArray, values: Any) -> DeviceArray:
-    if not isinstance(values, (list, tuple, np.ndarray)):  # which assignment checks as it converts
-        values = as_operand(function, x._device, values)
-    x[...] = values.to_device(x._device) if isinstance(values, DeviceArray) else values
-    return x
-
-
-def empty(
-    shape: ShapeLike,
-    dtype: Any = None,
-    order: str | None = "C",
-    *,
-    device: DeviceLike | None = None,
-    like: Any = None,
-) -> DeviceArray:
-    """Return an array whose elements are not initialised."""
-    return _new("empty", shape, dtype, order, device, like)
-
-
-def zeros(
-    shape: ShapeLike,
-    dtype: Any = None,
-    order: str | None = "C",
-    *,
-    device: DeviceLike | None = None,
-    like: Any = None,
-) -> DeviceArray:
-    """Return an array of zeros."""
-    return _set_to(_new("zeros", shape, dtype, order, device, like), 0)
-
-
-def ones(
-    shape: ShapeLike,
-    dtype: Any = None,
-    order: str | None = "C",
-    *,
-    device: DeviceLike | None = None,
-    like: Any = None,
-) -> DeviceArray:
-    """Return an array of ones."""
-    return _set_to(_new("ones", shape, dtype, order, device, like), 1)
-
-
-@numpy_function
-def full(
-    shape: ShapeLike,
-    fill_value: Any,
-    dtype: Any = None,
-    order: str | None = "C",
-    *,
-    device: DeviceLike | None = None,
-    like: Any = None,
-) -> DeviceArray:
-    """Return an array of `fill_value`, which may be an array that broadcasts to `shape`."""
-    if dtype is None:
-        fill_value = as_operand("full", device_or_default(device), fill_value)
-        is_float = type(fill_value) in (float, complex)
-        dtype = type(fill_value) if is_float else getattr(strong(fill_value), "dtype", object)
-    return _fill("full", _new("full", shape, dtype, order, device, like), fill_value)
-
-
-def empty_like(
-    prototype: Any,
-    /,
-    dtype: Any = None,
-    order: str | None = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> DeviceArray:
-    """Return an uninitialised array with the shape, dtype, order and device of `prototype`."""
-    return _new_like("empty_like", prototype, dtype, order, subok, shape, device)
-
-
-def zeros_like(
-    a: Any,
-    dtype: Any = None,
-    order: str | None = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> DeviceArray:
-    """Return zeros with the shape, dtype, order and device of `a`."""
-    return _set_to(_new_like("zeros_like", a, dtype, order, subok, shape, device), 0)
-
-
-def ones_like(
-    a: Any,
-    dtype: Any = None,
-    order: str | None = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> DeviceArray:
-    """Return ones with the shape, dtype, order and device of `a`."""
-    return _set_to(_new_like("ones_like", a, dtype, order, subok, shape, device), 1)
-
-
-def full_like(
-    a: Any,
-    fill_value: Any,
-    dtype: Any = None,
-    order: str | None = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> DeviceArray:
-    """Return `fill_value` with the shape, dtype, order and device of `a`."""
-    return _fill(
-        "full_like", _new_like("full_like", a, dtype, order, subok, shape, device), fill_value
-    )

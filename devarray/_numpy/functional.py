@@ -9,7 +9,8 @@ from devarray._api import manipulation
 from devarray._array import DeviceArray
 from devarray._dispatch.checks import as_integers, normalize_axis
 from devarray._numpy.convention import ArrayLike, numpy_function
-from devarray._numpy.creation import asarray, empty
+from devarray._numpy.creation import asarray
+from devarray._numpy.filling import empty
 
 __all__ = ["apply_along_axis", "apply_over_axes"]
 

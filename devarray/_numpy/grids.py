@@ -17,8 +17,9 @@ from devarray._extras.host_values import host_number
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy.arguments import as_operand
 from devarray._numpy.convention import ArrayLike, numpy_function
-from devarray._numpy.creation import asarray, empty, target_device
+from devarray._numpy.creation import asarray, target_device
 from devarray._numpy.creation import copy as copy_of
+from devarray._numpy.filling import empty
 from devarray._numpy.ranges import arange, linspace, real_number
 from devarray._runtime.settings import default_device, get_default_device
 

@@ -13,7 +13,8 @@ from devarray._dispatch.operands import promote
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy.arguments import require_casting_rule
 from devarray._numpy.convention import as_array_like, as_target, numpy_function
-from devarray._numpy.creation import asarray, empty
+from devarray._numpy.creation import asarray
+from devarray._numpy.filling import empty
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._runtime.settings import get_default_device
 

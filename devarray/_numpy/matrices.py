@@ -11,8 +11,9 @@ from devarray._dispatch.checks import as_count, as_integer, check_shape, require
 from devarray._dispatch.compute import assign, compute
 from devarray._dispatch.operands import promote
 from devarray._numpy.convention import ArrayLike, Target, numpy_function
-from devarray._numpy.creation import target_device, zeros
+from devarray._numpy.creation import target_device
 from devarray._numpy.editing import cycled
+from devarray._numpy.filling import zeros
 from devarray._numpy.indexing import put
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._runtime.device import DeviceLike

@@ -15,7 +15,7 @@ from devarray._core.ops.expression import term
 from devarray._dispatch.checks import as_integer, as_integers, normalize_shape, require_writable
 from devarray._dispatch.compute import compute, contiguous
 from devarray._extras.unsupported import UnsupportedError
-from devarray._numpy import creation, indexing, manipulation, sorting, ufuncs
+from devarray._numpy import creation, filling, indexing, manipulation, sorting, ufuncs
 from devarray._numpy.array_type import ndarray
 from devarray._numpy.flat import flatiter
 from devarray._numpy.memory_order import as_order, reads_columns_first
@@ -95,7 +95,7 @@ def resize(x: DeviceArray, lengths: tuple[Any, ...], refcheck: bool) -> None:
         isinstance(other, DeviceArray) and other._base is x for other in gc.get_referrers(x)
     ):
         raise ValueError("resize: the array has views, which would not follow it; use np.resize()")
-    resized, kept = creation.zeros(shape, x.dtype, order, like=x), min(x.size, prod(shape))
+    resized, kept = filling.zeros(shape, x.dtype, order, like=x), min(x.size, prod(shape))
     manipulation.ravel(resized, order)[:kept] = manipulation.ravel(x, order)[:kept]
     x._contents = resized._view
 

@@ -13,6 +13,7 @@ from devarray._numpy.editing import *
 from devarray._numpy.elementwise import *
 from devarray._numpy.errors import *
 from devarray._numpy.files import *
+from devarray._numpy.filling import *
 from devarray._numpy.flat import *
 from devarray._numpy.functional import *
 from devarray._numpy.grids import *

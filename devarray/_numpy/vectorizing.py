@@ -18,7 +18,8 @@ from devarray._dispatch.reductions import extreme
 from devarray._extras.host_values import host_number
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy.convention import ArrayLike, numpy_function
-from devarray._numpy.creation import asarray, empty
+from devarray._numpy.creation import asarray
+from devarray._numpy.filling import empty
 from devarray._numpy.lockstep import OutOfStepError, Part, run_in_lockstep
 from devarray._numpy.numeric_dtypes import numeric_dtype
 from devarray._runtime.device import CPU
