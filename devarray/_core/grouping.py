@@ -2,10 +2,7 @@
 
 from typing import Literal, NamedTuple, Protocol
 
-import numpy as np
-
 from devarray._core.memory.view import View
-from devarray._core.ops.dtypes import DType, Scalar, kind_of
 
 Combination = Literal["sum", "prod", "min", "max"]
 MOST_KEYS_LOOKED_UP = (1 << 32) - 2  # a slot holds a key's number in 32 bits
@@ -31,22 +28,6 @@ class Runs(NamedTuple):
 
     starts: View
     order: View | None = None
-
-
-def identity(combination: Combination, dtype: DType) -> Scalar:
-    """Return the result of combining no elements."""
-    value: complex
-    if combination in ("sum", "prod"):
-        value = combination == "prod"
-    elif kind_of(dtype) == "b":
-        value = combination == "min"
-    elif kind_of(dtype) in "iu":
-        value = np.iinfo(dtype).max if combination == "min" else np.iinfo(dtype).min
-    else:
-        bound = np.inf if combination == "min" else -np.inf
-        value = complex(bound, bound) if kind_of(dtype) == "c" else bound
-    scalar: Scalar = dtype.type(value)
-    return scalar
 
 
 class Grouping(Protocol):

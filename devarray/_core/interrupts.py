@@ -9,6 +9,7 @@ finalizer may be Python code: that rules out `__del__`, `WeakSet` and the weak d
 import _signal  # type: ignore[import-not-found]  # `signal` adds microseconds to each call
 import operator
 import os
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -52,6 +53,12 @@ def run_whole(work: Callable[[], object]) -> None:
         list(restore)
         for number, frame in arrived.items():
             handlers[number](number, frame)
+
+
+def is_ending_the_program() -> bool:
+    """Whether an uncaught Ctrl-C is the cause of this exit. Python then raises the signal again."""
+    is_interactive = hasattr(sys, "ps1")
+    return isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not is_interactive
 
 
 class Exit:

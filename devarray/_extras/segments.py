@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from devarray._api.data_types import astype
 from devarray._api.manipulation import concat
 from devarray._api.searching import where
 from devarray._array import DeviceArray, wrap
-from devarray._core.grouping import Codes, Combination, Runs, identity
+from devarray._core.grouping import Codes, Combination, Runs
 from devarray._core.memory.layout import row_major_strides
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
+from devarray._core.ops.accumulations import ROWS, identity
 from devarray._core.ops.dtypes import KIND_RANKS, DType, int64, kind_of
 from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.checks import (
@@ -34,12 +35,7 @@ from devarray._runtime.device import Device
 
 Operation = Callable[..., DeviceArray]
 
-_COMBINATIONS: dict[str, Combination] = {
-    "add": "sum",
-    "multiply": "prod",
-    "minimum": "min",
-    "maximum": "max",
-}
+_COMBINATIONS: dict[str, Combination] = {ROWS[name]: name for name in get_args(Combination)}
 _OF_BOOLS: dict[str, Combination] = {
     **dict.fromkeys(("logical_and", "bitwise_and"), "min"),
     **dict.fromkeys(("logical_or", "bitwise_or"), "max"),

@@ -16,6 +16,7 @@ from devarray._core.engine import Accumulation
 from devarray._core.memory.layout import reduced_shape
 from devarray._core.memory.scratch import Scratch
 from devarray._core.ops import dtypes
+from devarray._core.ops.accumulations import ROWS
 from devarray._core.ops.dtypes import DType, DTypeLike, kind_of
 from devarray._dispatch.checks import Axes, normalize_axes
 from devarray._dispatch.compute import reshaped, taking_after
@@ -30,16 +31,8 @@ from devarray._numpy.numeric_dtypes import numeric_dtype
 
 MOST_STEPS = 4096  # of a fold that is not associative, and so takes a launch for each
 
-_PRIMITIVES: dict[str, Accumulation] = {
-    "add": "sum",
-    "multiply": "prod",
-    "minimum": "min",
-    "maximum": "max",
-    "fmin": "fmin",
-    "fmax": "fmax",
-    "bitwise_and": "bitwise_and",
-    "bitwise_or": "bitwise_or",
-    "bitwise_xor": "bitwise_xor",
+_PRIMITIVES: dict[str, Any] = {
+    **{row: accumulation for accumulation, row in ROWS.items()},
     "logical_or": "sum",  # these three in bools
     "logical_and": "prod",
     "logical_xor": "bitwise_xor",
@@ -56,7 +49,7 @@ class Fold:
         self._model = model
         self._name = model.__name__
         self._combine = combine
-        self._primitive = _PRIMITIVES.get(self._name)
+        self._primitive: Accumulation | None = _PRIMITIVES.get(self._name)
         self._is_associative = model.identity is not None or self._name in _ASSOCIATIVE
 
     def dtype_for(

@@ -4,7 +4,6 @@ import _thread
 import atexit
 import ctypes
 import os
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -15,7 +14,7 @@ from weakref import ref
 
 import numpy as np
 
-from devarray._core import profiling
+from devarray._core import interrupts, profiling
 from devarray._core.backend import Backend
 from devarray._core.memory.allocation import HOST_KIND, Allocation
 from devarray._core.memory.backlog import Backlog
@@ -347,7 +346,7 @@ def _at_exit() -> None:
         if not context._survives_fork:
             context._never_tear_down()  # kernels may outlast the interpreter, after Ctrl-C
     # A program that Ctrl-C has ended dies of the signal, and runs no driver's exit handler.
-    if hasattr(sys, "ps1") or not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+    if not interrupts.is_ending_the_program():
         _drain_all()
 
 

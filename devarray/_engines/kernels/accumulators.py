@@ -3,24 +3,16 @@
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from devarray._core.engine import Reduction
-from devarray._core.ops.dtypes import DType, Scalar, kind_of
+from devarray._core.ops.accumulations import ROWS, identity
+from devarray._core.ops.dtypes import DType, kind_of
 from devarray._engines.kernels.compiler import c_type
 from devarray._engines.kernels.functions import Call
 from devarray._engines.kernels.operands import seed
 
 # The rows of the table that each macro stands for.
 _MACROS = {
-    "sum": {"COMBINE": "add"},
-    "prod": {"COMBINE": "multiply"},
-    "min": {"COMBINE": "minimum"},
-    "max": {"COMBINE": "maximum"},
-    **{
-        row: {"COMBINE": row}
-        for row in ("fmin", "fmax", "bitwise_and", "bitwise_or", "bitwise_xor")
-    },
+    **{accumulation: {"COMBINE": row} for accumulation, row in ROWS.items()},
     "argmin": {"BEATS": "less", "EQUAL": "equal"},
     "argmax": {"BEATS": "greater", "EQUAL": "equal"},
 }
@@ -49,22 +41,4 @@ def accumulator(reduction: Reduction, dtype: DType) -> Accumulator:
         "ZERO": zero,
     }
     defines |= {macro: call.name for macro, call in calls.items()}
-    return Accumulator(list(calls.values()), defines, seed(_identity(reduction, dtype)))
-
-
-def _identity(reduction: Reduction, dtype: DType) -> Scalar:
-    value: complex
-    seeks_least = reduction.endswith("min")
-    if reduction in ("sum", "prod"):
-        value = reduction == "prod"
-    elif reduction.startswith("bitwise"):
-        value = ~dtype.type(0) if reduction == "bitwise_and" else 0
-    elif kind_of(dtype) == "b":
-        value = seeks_least
-    elif kind_of(dtype) in "iu":
-        value = np.iinfo(dtype).max if seeks_least else np.iinfo(dtype).min
-    else:
-        bound = np.nan if reduction in ("fmin", "fmax") else np.inf if seeks_least else -np.inf
-        value = complex(bound, bound) if kind_of(dtype) == "c" else bound
-    identity: Scalar = dtype.type(value)
-    return identity
+    return Accumulator(list(calls.values()), defines, seed(identity(reduction, dtype)))

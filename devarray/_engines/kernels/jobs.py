@@ -3,10 +3,11 @@
 import _thread
 import atexit
 import os
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any
+
+from devarray._core import interrupts
 
 _POLL_SECONDS = 0.1  # a signal that reaches another thread does not wake a wait
 
@@ -78,8 +79,7 @@ def _before_exit() -> None:
 
     None run after an uncaught Ctrl-C, when Python ends a script by raising the signal again.
     """
-    interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
-    if not interrupted or hasattr(sys, "ps1") or os.name != "posix":
+    if not interrupts.is_ending_the_program() or os.name != "posix":
         _wait_for_all()
 
 

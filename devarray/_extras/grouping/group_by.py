@@ -8,9 +8,10 @@ import numpy as np
 from devarray._api.statistics import squared_magnitude
 from devarray._array import DeviceArray, wrap
 from devarray._array.device_dtypes import nearest_dtype
-from devarray._core.grouping import Combination, identity
+from devarray._core.grouping import Combination
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
+from devarray._core.ops.accumulations import identity
 from devarray._core.ops.dtypes import DType, HostArray, bool_, int64, kind_of, real_dtype
 from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.checks import require_choice, require_kind

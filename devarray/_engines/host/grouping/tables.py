@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from devarray._core.grouping import Combination, identity
+from devarray._core.grouping import Combination
+from devarray._core.ops.accumulations import identity
 from devarray._core.ops.dtypes import HostArray, float64, int32, kind_of
 from devarray._core.quiet import quietly
 from devarray._engines.host.pairwise import reduce_as_tree

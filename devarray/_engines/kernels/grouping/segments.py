@@ -3,9 +3,10 @@
 from functools import cache
 from typing import NamedTuple
 
-from devarray._core.grouping import Combination, identity
+from devarray._core.grouping import Combination
 from devarray._core.memory.layout import ceil_div
 from devarray._core.memory.view import View
+from devarray._core.ops.accumulations import identity
 from devarray._core.ops.dtypes import DType, float32, float64, int64, kind_of, real_dtype
 from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler, c_type
