@@ -112,6 +112,19 @@ def test_thin_products(device, dtype, width):
     agrees(device, lambda m, x: x[:, :30] @ m.stack([x[:30, :width], x[30:60, :width]]), a)
 
 
+def test_a_shallow_product_fills_its_result(device):
+    a = np.random.default_rng(0).integers(-3, 4, (1201, 33)).astype("f4")
+    agrees(device, lambda m, x: x @ x.T, a)
+    agrees(device, lambda m, x: x[:700, :] @ x[::-1, :].T, a)
+
+
+@pytest.mark.parametrize("shape", [(1100, 37), (37, 20_000)])
+def test_a_matrix_times_its_transpose_is_exactly_symmetric(device, shape):
+    x = xp.to_device(np.random.default_rng(0).random(shape, "f4"), device)
+    gram = xp.to_host(x @ x.T)
+    assert np.array_equal(gram, gram.T)
+
+
 def test_a_tall_matrix_and_a_vector(device):
     a = np.random.default_rng(0).integers(-3, 4, (60_001, 40)).astype("f4")
     agrees(device, lambda m, x: x @ x[0, :], a)

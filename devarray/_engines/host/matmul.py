@@ -1,17 +1,20 @@
 """The `matmul` primitive: BLAS for floats, and NumPy's own loops in threads for the rest."""
 
+from math import prod
+
 import numpy as np
 
 from devarray._core.memory import layout
+from devarray._core.memory.layout import Shape
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import HostArray, kind_of
 from devarray._core.quiet import quiet_context
+from devarray._engines.host.thin import TILE_WORK, is_thin, multiply_thin
 from devarray._engines.host.threads import run_parallel, thread_count
 
 _SMALL_PRODUCT = 1 << 15  # multiplications, below which preparing operands costs more than it saves
 _PRODUCTS_PER_THREAD = 1 << 19
-_THIN_LENGTH, _THIN_AREA = 1 << 14, 1 << 12  # the rows of the left operand; the right's elements
-_UNTHREADED_PRODUCTS = 1 << 18  # BLAS neither packs nor starts threads for this few
+_BLAS_SPEEDUP = 4  # over NumPy's own loops, at the least
 _TINY_PRODUCT, _MANY_RESULTS = 64, 1 << 16  # multiplications in one of a stack; elements in all
 _MATRICES_AT_ONCE = 4096
 _SHORT_ROW = 16  # too short for `einsum`'s vector loop
@@ -21,29 +24,40 @@ _PANEL_BYTES = 1 << 18  # of the right operand, which stays in cache while every
 def matmul_arrays(out: HostArray, a: HostArray, b: HostArray) -> None:
     """Multiply stacks of matrices of one dtype and batch shape."""
     rows, columns = out.shape[-2:]
+    products = out.size * a.shape[-1]
     is_small = rows * columns * a.shape[-1] < _SMALL_PRODUCT
     if kind_of(out.dtype) in dtypes.FLOATING:
         if not is_small and min(rows, columns) > 1:
             a, b = _for_blas(a), _for_blas(b)
-            if out.ndim == 2 and columns * len(b) <= _THIN_AREA and rows >= _THIN_LENGTH:
-                _by_runs_of_rows(out, a, b)
-                return
-        if (
-            rows * columns * a.shape[-1] <= _TINY_PRODUCT
-            and out.size >= _MANY_RESULTS
-            and kind_of(out.dtype) == "f"
-        ):
-            _across_the_stack(out, a, b)
-        else:
+        if products < _PRODUCTS_PER_THREAD or kind_of(out.dtype) == "c":
             quiet_context().run(np.matmul, a, b, out)
+        else:
+            a, b = (np.broadcast_to(x, out.shape[:-2] + x.shape[-2:]) for x in (a, b))
+            _large_and_real(out, a, b)
     elif is_small or kind_of(out.dtype) == "b" or min(rows, columns) < _SHORT_ROW:
         run_parallel(
-            lambda rows: np.matmul(a[rows], b[rows[:-1]], out[rows]), _shares(out, a.shape[-1])
+            lambda rows: np.matmul(a[rows], b[rows[:-1]], out[rows]),
+            _shares(out.shape[:-1], products),
         )
     else:
         run_parallel(
-            lambda rows: _by_panels(out[rows], a[rows], b[rows[:-1]]), _shares(out, a.shape[-1])
+            lambda rows: _by_panels(out[rows], a[rows], b[rows[:-1]]),
+            _shares(out.shape[:-1], products),
         )
+
+
+def _large_and_real(out: HostArray, a: HostArray, b: HostArray) -> None:
+    *stack, rows, columns = out.shape
+    depth = a.shape[-1]
+    if rows * columns * depth <= _TINY_PRODUCT and out.size >= _MANY_RESULTS:
+        _across_the_stack(out, a, b)
+    elif rows * columns * depth <= TILE_WORK:
+        whole_matrices = _shares(tuple(stack), out.size * depth // _BLAS_SPEEDUP)
+        run_parallel(lambda some: np.matmul(a[some], b[some], out[some]), whole_matrices)
+    elif is_thin(rows, columns, depth) and all(_suits_blas(x) or 1 in x.shape[-2:] for x in (a, b)):
+        run_parallel(lambda n: multiply_thin(out[n], a[n], b[n]), np.ndindex(*stack))
+    else:
+        quiet_context().run(np.matmul, a, b, out)
 
 
 def _across_the_stack(out: HostArray, a: HostArray, b: HostArray) -> None:
@@ -57,31 +71,24 @@ def _across_the_stack(out: HostArray, a: HostArray, b: HostArray) -> None:
     run_parallel(run, layout.blocks(stack, layout.block_shape(stack, _MATRICES_AT_ONCE)))
 
 
-def _by_runs_of_rows(out: HostArray, a: HostArray, b: HostArray) -> None:
-    """Multiply a tall matrix in our threads. BLAS's would go on spinning while ours next work."""
-    run, b = min(_UNTHREADED_PRODUCTS // b.size, 1024), np.ascontiguousarray(b)
-    whole = len(a) // run * run
-    left, target = (x[:whole].reshape(-1, run, x.shape[1]) for x in (a, out))
-    windows = layout.blocks((len(left),), (layout.ceil_div(len(left), thread_count()),))
-    run_parallel(lambda window: np.matmul(left[window], b, target[window]), windows)
-    quiet_context().run(np.matmul, a[whole:], b, out[whole:])
+def _suits_blas(matrices: HostArray) -> bool:
+    step, leap = sorted(matrices.strides[-2:])
+    return step == matrices.itemsize and leap > step
 
 
 def _for_blas(matrices: HostArray) -> HostArray:
     """Copy a layout that BLAS cannot take, for which NumPy before 2.3 uses a far slower loop."""
-    step, leap = sorted(matrices.strides[-2:])
-    if step == matrices.itemsize and leap > step:
+    if _suits_blas(matrices):
         return matrices
     distinct = tuple(slice(None if stride else 1) for stride in matrices.strides[:-2])
     return np.ascontiguousarray(matrices[distinct])
 
 
-def _shares(out: HostArray, depth: int) -> list[tuple[slice, ...]]:
-    """Cut the result's rows into a window for each thread that is worth waking."""
-    rows = out.shape[:-1]
-    threads = max(1, min(thread_count(), out.size * depth // _PRODUCTS_PER_THREAD))
-    block = layout.block_shape(rows, layout.ceil_div(out.size // out.shape[-1], threads))
-    return list(layout.blocks(rows, block))
+def _shares(shape: Shape, products: int) -> list[tuple[slice, ...]]:
+    """Cut the first axes of a result into a window for each thread that is worth waking."""
+    threads = max(1, min(thread_count(), products // _PRODUCTS_PER_THREAD))
+    block = layout.block_shape(shape, layout.ceil_div(prod(shape), threads))
+    return list(layout.blocks(shape, block))
 
 
 def _by_panels(out: HostArray, a: HostArray, b: HostArray) -> None:
