@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
@@ -13,6 +14,7 @@ def folder(tmp_path, monkeypatch):
     """Room for three entries of 1,000 bytes."""
     monkeypatch.setenv("DEVARRAY_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(cache, "MOST_BYTES", 3500)
+    monkeypatch.setattr(cache, "_room", 0)
     return tmp_path
 
 
@@ -26,6 +28,15 @@ def test_the_entry_used_longest_ago_goes_and_other_files_stay(folder):
     cache.store("d", bytes(1000))
     assert [name for name in "abcd" if cache.load(name)] == ["a", "c", "d"]
     assert (folder / "notes.bin").exists()
+
+
+def test_small_entries_never_overfill_a_folder_that_is_seldom_measured(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 64_000)
+    with mock.patch.object(cache, "_trim", wraps=cache._trim) as trim:
+        for number in range(250):
+            cache.store(str(number), bytes(268))
+            assert sum(entry.stat().st_size for entry in os.scandir(folder)) <= cache.MOST_BYTES
+    assert trim.call_count < 70 and cache.load("0") is None
 
 
 def test_writers_that_trim_at_once_see_whole_entries_or_none(folder):

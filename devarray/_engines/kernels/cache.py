@@ -11,6 +11,8 @@ MOST_BYTES = 256 << 20  # in the folder, which holds some thousands of programs
 _OWN_NAME = re.compile(r"[0-9a-f]{64}\.(bin|[0-9a-f]{32}\.tmp)")  # the folder may hold other files
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
+_room = 0  # the bytes that this process may store before it measures the folder again
+
 
 def load(identity: str) -> bytes | None:
     """Return the binary stored under `identity`, if it is there and whole."""
@@ -26,19 +28,23 @@ def load(identity: str) -> bytes | None:
 
 
 def store(identity: str, binary: bytes) -> None:
+    global _room
     path = _path(identity)
     draft = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft.write_bytes(_checksum(identity, binary) + binary)
         draft.replace(path)  # atomic, so that readers and other writers never see half a file
-        _trim(path.parent)
+        _room -= _DIGEST_BYTES + len(binary)
+        if _room < 0:  # not every time, since listing a full folder takes as long as a small build
+            _room = MOST_BYTES // 64
+            _trim(path.parent, MOST_BYTES - _room)
     except OSError:
         with suppress(OSError):
             draft.unlink()
 
 
-def _trim(folder: Path) -> None:
+def _trim(folder: Path, most_bytes: int) -> None:
     """Delete the entries used longest ago. A process that wanted one compiles it again."""
     entries = []
     for entry in list(os.scandir(folder)):
@@ -49,7 +55,7 @@ def _trim(folder: Path) -> None:
     total = 0
     for _, size, path in sorted(entries, reverse=True):
         total += size
-        if total > MOST_BYTES:
+        if total > most_bytes:
             with suppress(OSError):
                 os.unlink(path)
 
