@@ -17,6 +17,11 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when first imported
 os.environ.setdefault("DEVARRAY_CACHE_DIR", str(Path(__file__).parent / ".pytest_cache/kernels"))
 # Or PoCL compiles each kernel a second time, for its one group size, when it is first launched.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+# For the workers and the tests' many child processes. Idle threads would spin on another worker's
+# core, and without stored bytecode each child would compile the whole package.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile(
     "seeded",
@@ -56,8 +61,21 @@ def pytest_collection_modifyitems(config, items):
         is_kept = [_is_sampled(item, seen) for item in items]
         config.hook.pytest_deselected(items=list(compress(items, map(not_, is_kept))))
         items[:] = compress(items, is_kept)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    gc.disable()  # importing and collecting make millions of objects, and hardly any garbage
+    try:
+        return (yield)
+    finally:
+        gc.enable()
+
+
+def pytest_runtest_logstart():
+    """Set aside all that earlier tests imported or cached, which every collection would walk."""
     gc.collect()
-    gc.freeze()  # or each of the tests' many collections would walk every library again
+    gc.freeze()
 
 
 def _is_sampled(item, seen):

@@ -14,7 +14,7 @@ import pytest
 import devarray as xp
 import devarray.numpy
 from tests.numpy_functions.test_against_numpy import CASES, evaluate, make
-from tests.support.arrays import LAYOUTS, laid_out, random_array
+from tests.support.arrays import LAYOUTS, laid_out
 from tests.support.halves import BFLOAT16, each_half, epsilon
 
 ERRORS = (ArithmeticError, LookupError, TypeError, ValueError)
@@ -45,6 +45,8 @@ def is_near(ours, theirs, half):
     if not isinstance(ours, xp.DeviceArray):
         return numpy.array_equal(ours, theirs) or (ours != ours and theirs != theirs)
     ours, theirs = ours.to_host(), numpy.asarray(theirs)
+    if (ours.shape, ours.dtype, ours.tobytes()) == (theirs.shape, theirs.dtype, theirs.tobytes()):
+        return True
     if ours.shape != theirs.shape or ours.dtype.kind in "biu":
         return numpy.array_equal(ours, theirs)
     ours, theirs = ours.astype(complex), theirs.astype(complex)
@@ -57,7 +59,7 @@ def check(case, device, half, shape, layout):
         name: make(shape, numpy.dtype("f8"), case.values, seed).astype(BFLOAT16).astype("f2")
         for seed, name in enumerate("xy")
     }
-    hosts["m"] = random_array(shape, bool, 2)
+    hosts["m"] = make(shape, numpy.dtype(bool), "plain", 2)
     hosts = {name: host for name, host in hosts.items() if re.search(rf"\b{name}\b", case.source)}
     arrays = {
         name: laid_out(host if name == "m" else host.astype(half), device, layout)

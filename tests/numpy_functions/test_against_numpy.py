@@ -4,6 +4,7 @@ import ast
 import importlib
 import re
 import warnings
+from functools import lru_cache
 from itertools import cycle, product
 from pathlib import Path
 
@@ -25,6 +26,11 @@ MOST_BYTES_READ = 24
 
 
 def make(shape, dtype, values, seed):
+    return _made(shape, dtype, values, seed).copy()
+
+
+@lru_cache(1024)
+def _made(shape, dtype, values, seed):
     data = random_array(shape, dtype, seed)
     if dtype.kind in "iu" and values != "wide":
         lowest = -9 if dtype.kind == "i" else 0
@@ -39,10 +45,19 @@ def make(shape, dtype, values, seed):
 
 
 def evaluate(source, np, arrays):
-    *statements, last = ast.parse(source).body
+    statements, last = _compiled(source)
     scope = {"np": np, **arrays}
-    exec(compile(ast.Module(statements, []), source, "exec"), scope)
-    return eval(compile(ast.Expression(last.value), source, "eval"), scope)
+    exec(statements, scope)
+    return eval(last, scope)
+
+
+@lru_cache(1)
+def _compiled(source):
+    *statements, last = ast.parse(source).body
+    return (
+        compile(ast.Module(statements, []), source, "exec"),
+        compile(ast.Expression(last.value), source, "eval"),
+    )
 
 
 def assert_same(result, expected, device, tolerance):
@@ -55,11 +70,12 @@ def assert_same(result, expected, device, tolerance):
         assert isinstance(result, xp.DeviceArray)
         assert result.device == device
         ours, theirs = xp.to_host(result), numpy.asarray(expected)
-        if theirs.dtype.kind not in "fc":
-            numpy.testing.assert_array_equal(ours, theirs, strict=True)
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        if ours.tobytes() == theirs.tobytes():  # as most are, and NumPy's assertions are slow
             return
-        assert ours.shape == theirs.shape
-        assert ours.dtype == theirs.dtype
+        if theirs.dtype.kind not in "fc":
+            numpy.testing.assert_array_equal(ours, theirs)
+            return
         scale = numpy.abs(theirs[numpy.isfinite(theirs)]).max(initial=0)
         error = tolerance * float(numpy.finfo(theirs.dtype).eps) * float(scale)
         numpy.testing.assert_allclose(ours, theirs, rtol=0, atol=error)
@@ -70,7 +86,7 @@ def assert_same(result, expected, device, tolerance):
 def check(case, device, dtype, shape, layout):
     """Return whether NumPy had an answer."""
     hosts = {name: make(shape, dtype, case.values, seed) for seed, name in enumerate("xy")}
-    hosts["m"] = random_array(shape, bool, 2)
+    hosts["m"] = make(shape, numpy.dtype(bool), "plain", 2)
     used = {name: host for name, host in hosts.items() if re.search(rf"\b{name}\b", case.source)}
     arrays = {name: laid_out(host, device, layout) for name, host in used.items()}
     try:

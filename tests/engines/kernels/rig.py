@@ -21,6 +21,12 @@ from tests.support.ordering import (
 ALL_PARTS = UniqueParts(indices=True, inverse=True, counts=True)
 
 
+@cache
+def _driver_context():
+    """Rigs share one, since for each PoCL reads its whole library of built-ins again."""
+    return opencl.discover(opencl.Options())[0]()._context
+
+
 class Rig:
     """An OpenCL device that claims the given `KernelLimits`, whatever its own are.
 
@@ -32,6 +38,7 @@ class Rig:
             missing(reason)
         options = opencl.Options(kernels=shape, optimize=optimize, float64=float64)
         backend = opencl.discover(options)[0]()
+        backend._context = _driver_context()
         backend.limits = backend.limits._replace(**limits)
         self.backend = backend
         self.context = Context("rig", backend)
