@@ -24,7 +24,7 @@ from devarray._launcher.handover import (
     reads_numpys_arrays,
 )
 from devarray._launcher.loans import open_loans, settling
-from devarray._numpy import protocols
+from devarray._numpy import array_type, protocols
 from devarray._numpy.protocols import Arguments, Keywords
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
@@ -199,8 +199,10 @@ def install() -> None:
     joiners.__getitem__ = _with_fallback(
         joiners.__getitem__, lambda joiner, key: getattr(np, joiner._name)[key]
     )
-    array_type: Any = type(devarray.numpy.ndarray)
-    array_type.__call__ = _with_fallback(
+    stand_in: Any = array_type.ndarray
+    for name in array_type.METHODS:
+        setattr(stand_in, name, _with_fallback(vars(stand_in)[name], getattr(np.ndarray, name)))
+    type(stand_in).__call__ = _with_fallback(
         _new_array, lambda _, /, *args, **kwargs: np.ndarray(*args, **kwargs)
     )
 

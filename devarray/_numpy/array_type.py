@@ -1,5 +1,8 @@
 """`ndarray`, which stands for every array: the device's, and those that NumPy hands a program."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import ismethoddescriptor
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +63,26 @@ else:
             if cls is not ndarray:  # from a subclass's own `__new__`
                 return np.ndarray.__new__(cls, shape, dtype, buffer, offset, strides, order)
             return _laid_over(shape, dtype, buffer, offset, strides, order)
+
+
+def _of_either_kind(name: str) -> Callable[..., Any]:
+    """Return a method as `map(ndarray.tolist, rows)`, or a subclass's own, calls it."""
+
+    @wraps(getattr(DeviceArray, name, None) or getattr(np.ndarray, name))
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        kind = DeviceArray if isinstance(self, DeviceArray) else np.ndarray
+        return getattr(kind, name)(self, *args, **kwargs)
+
+    return method
+
+
+METHODS = [
+    name
+    for name, member in vars(np.ndarray).items()
+    if ismethoddescriptor(member) and name != "__class_getitem__"
+]
+for _name in METHODS:
+    setattr(ndarray, _name, _of_either_kind(_name))
 
 
 def _laid_over(
