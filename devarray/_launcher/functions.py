@@ -83,13 +83,15 @@ class Routed:
 def _views_host(name: str, args: Arguments, kwargs: Keywords) -> bool:
     if name == "frombuffer":
         return not args or type(args[0]) is not bytes
-    args = args or tuple(kwargs.values())[:1]
-    if name == "einsum":
-        viewed = args[1:] if len(args) == 2 else ()
+    given = (*args, *kwargs.values())
+    if name == "einsum":  # of one operand
+        viewed = args if len(args) <= 2 + (str not in map(type, args)) else ()
     elif name == "diag":
-        viewed = args[:1] if args and getattr(args[0], "ndim", 0) == 2 else ()
+        viewed = tuple(x for x in given if getattr(x, "ndim", 0) == 2)
+    elif name in _VIEWING:
+        viewed = args[_VIEWING[name]] or given
     else:
-        viewed = args[_VIEWING.get(name, slice(0 if kwargs.get("copy", True) else None))]
+        viewed = () if kwargs.get("copy", True) in (True, np._CopyMode.ALWAYS) else given
     return not _HOST_MEMORY.isdisjoint(map(type, viewed))
 
 

@@ -222,8 +222,9 @@ def _norm_of_inverse(x: DeviceArray, p: Any) -> DeviceArray:
 
 @numpy_function
 def matrix_power(a: ArrayLike, n: int) -> DeviceArray:
-    """Return `n`th powers. A negative `n` inverts first."""
-    return standard.matrix_power(a, n)
+    """Return `n`th powers. A negative `n` inverts first, and the first power is `a` itself."""
+    is_first = as_integer("matrix_power", "n", n) == 1
+    return as_square_matrices("matrix_power", a) if is_first else standard.matrix_power(a, n)
 
 
 @numpy_function
