@@ -142,7 +142,7 @@ def result_shape(
     x: DeviceArray, fractions: HostArray, axes: tuple[int, ...], keepdims: bool
 ) -> Shape:
     """Return the axes of `q`, and then those of `x` that remain."""
-    return fractions.shape + reduced_shape(x.shape, axes, keepdims)
+    return (*fractions.shape, *reduced_shape(x.shape, axes, keepdims))
 
 
 def on_device(fractions: HostArray, device: Device) -> DeviceArray:
