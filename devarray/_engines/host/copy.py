@@ -1,4 +1,6 @@
-"""Copying between NumPy arrays, for transfers."""
+"""Copying between NumPy arrays."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,6 +8,18 @@ from devarray._core.memory import layout
 from devarray._core.ops.dtypes import HostArray
 from devarray._engines.host.threads import run_parallel, thread_count
 from devarray._engines.host.windows import DIRECT_BLOCK_BYTES
+
+FEW_COLUMNS = 6  # which are quicker to copy one by one than as rows
+
+
+def copy_block(source: Any, target: HostArray) -> None:
+    """Copy a block that fits the cache."""
+    is_narrow = target.ndim > 1 and target.shape[-1] <= FEW_COLUMNS and source.shape == target.shape
+    if is_narrow and not (source.flags.c_contiguous and target.flags.c_contiguous):
+        for column in range(target.shape[-1]):
+            target[..., column] = source[..., column]
+    else:
+        target[...] = source
 
 
 def copy_array(target: HostArray, source: HostArray) -> None:

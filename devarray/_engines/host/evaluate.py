@@ -1,110 +1,87 @@
 """Running an expression through NumPy, on one block."""
 
-from collections.abc import Callable
-from functools import lru_cache
-from math import prod
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from devarray._core.memory.layout import Shape
 from devarray._core.ops import host_math
-from devarray._core.ops.dtypes import DType, HostArray, float16, kind_of
+from devarray._core.ops.dtypes import DType, HostArray, float16, is_half, kind_of
 from devarray._core.ops.expression import Expression, Step
 from devarray._core.ops.halves import ON_BITS, through_float32
 from devarray._core.ops.operations import OPERATIONS
-from devarray._core.quiet import unbuffered_context
+from devarray._core.quiet import quietly
+from devarray._engines.host.copy import copy_block
 
 _ANY_STRIDES = {"cast", "where", "add", "subtract", "multiply", "divide"}
-_IN_PLACE = {"add", "subtract", "multiply", "divide", "square", "sqrt", "negative", "abs"}
-_LINE_BYTES, _ALIGNED_FROM_BYTES = 64, 32 << 10
+_SLOW_STEP = 4  # additions, which `exp` and its like take at least
+_SPREAD = "spread"
 
 
 class Evaluator:
-    """An expression as NumPy calls, whose temporaries are reused once nothing reads them."""
+    """An expression as NumPy calls, whose temporaries are reused once nothing reads them.
 
-    def __init__(self, expression: Expression) -> None:
+    Another thread that needs the GIL while we hold it goes to sleep for longer than a call takes,
+    so everything that can be is decided here, and not between the calls.
+
+    Attributes:
+        temporaries: The dtype of each.
+        homes: The temporary of each result, if they all have their own.
+        cost: The time of an average step, in additions.
+    """
+
+    def __init__(self, expression: Expression, spread: tuple[int, ...] = ()) -> None:
+        """The operands in `spread` are copied to temporaries before the steps read them."""
         expression = for_numpy(expression)
-        self._results = expression.results
-        self._calls: list[tuple[Callable[..., Any], tuple[int, ...], int]] = []
-        self._temporaries: list[DType] = []
         first = len(expression.operands)
-        last_use = {a: n for n, step in enumerate(expression.steps) for a in step.arguments}
-        idle: list[int] = []
-        for number, step in enumerate(expression.steps):
-            spent = [
-                self._calls[a - first][2]
-                for a in set(step.arguments)
-                if a >= first and last_use[a] == number and a not in self._results
-            ]
-            # Overwriting an argument keeps less in the cache.
-            is_exact = step.operation in _IN_PLACE and kind_of(step.dtype) != "c"
-            usable = [*spent, *reversed(idle)] if is_exact else idle[::-1]
-            slot = next((s for s in usable if self._temporaries[s] == step.dtype), None)
-            if slot is None:
-                slot = len(self._temporaries)
-                self._temporaries.append(step.dtype)
-            idle = [s for s in (*idle, *spent) if s != slot]
-            function = step_function(step)
-            self._calls.append(
-                (
-                    _unbuffered(function) if is_plain_arithmetic(step) else function,
-                    step.arguments,
-                    slot,
-                )
-            )
-        self._ends_in_result = bool(self._calls) and self._results == (len(expression.dtypes) - 1,)
-        self._are_steps = len({r for r in self._results if r >= first}) == len(self._results)
+        steps, results = _with_copies(expression, spread)
+        functions = [copy_block if s.operation == _SPREAD else step_function(s) for s in steps]
+        self.temporaries, slots = _allocate(first, steps, functions, results)
+        places = [*range(first), *(first + slot for slot in slots)]
+        self._results = [places[result] for result in results]
+        self.ends_in_result = bool(steps) and results == [len(places) - 1]
+        targets = [*places[first:-1], -1] if self.ends_in_result else places[first:]
+        self._calls = [
+            (_positional(function), itemgetter(*[places[a] for a in step.arguments], target))
+            for function, step, target in zip(functions, steps, targets, strict=True)
+        ]
+        homes = [place - first for place in self._results]
+        self.homes = homes if min(homes) >= 0 and len(set(homes)) == len(homes) else None
         # For other strides NumPy's functions round otherwise, and its `isnan` skips elements.
-        self.needs_dense_rows = bool(expression.steps) and (
-            expression.steps[-1].operation not in _ANY_STRIDES
-            or kind_of(expression.dtypes[-1]) == "c"
+        self.needs_dense_rows = bool(steps) and (
+            steps[-1].operation not in _ANY_STRIDES or kind_of(steps[-1].dtype) == "c"
         )
         self.widest = max(dtype.itemsize for dtype in expression.dtypes)
-        self.is_direct = len(self._calls) <= 1 and all(
-            isinstance(step_function(step), np.ufunc) for step in expression.steps
-        )
+        self.is_all_ufuncs = all(isinstance(function, np.ufunc) for function in functions)
+        self.is_direct = len(steps) <= 1 and self.is_all_ufuncs
+        costs = [_cost(step, expression.dtypes[step.arguments[-1]]) for step in expression.steps]
+        self.cost = max(sum(costs) // max(len(costs), 1), 1)
 
-    def values(
-        self,
-        operands: list[Any],
-        shape: Shape,
-        temporaries: dict[Any, HostArray],
-        outputs: dict[int, HostArray] | None = None,
-    ) -> list[Any]:
-        """Return the results. `temporaries` carries memory from one block to the next.
+    def run(self, registers: list[Any], out: HostArray | None = None) -> list[Any]:
+        """Return the results, given the operands and then the temporaries.
 
-        `outputs` has the memory for some values, by their numbers.
+        If the program `ends_in_result`, its last step may write to `out` instead.
         """
-        values = operands
-        for function, arguments, slot in self._calls:
-            target = outputs.get(len(values)) if outputs else None
-            if target is None:
-                target = temporaries.get((slot, shape))
-            if target is None:
-                target = temporaries[slot, shape] = aligned_empty(shape, self._temporaries[slot])
-            function(*[values[a] for a in arguments], out=target)
-            values.append(target)
-        return [values[result] for result in self._results]
+        registers.append(registers[self._results[0]] if out is None else out)
+        for function, pick in self._calls:
+            function(*pick(registers))
+        return [registers[place] for place in self._results]
 
-    def write(
-        self, outputs: list[HostArray], operands: list[Any], temporaries: dict[Any, HostArray]
-    ) -> None:
-        shape = outputs[0].shape
-        if self._ends_in_result:
-            is_direct = not (self.needs_dense_rows and _is_scattered(outputs[0]))
-        else:  # an operand must outlast the steps after an output's
-            is_direct = self._are_steps and not any(
-                _is_scattered(out) or any(np.may_share_memory(out, o) for o in operands)
-                for out in outputs
-            )
-        if is_direct:
-            self.values(
-                operands, shape, temporaries, dict(zip(self._results, outputs, strict=True))
-            )
+    def values(self, operands: list[Any], shape: Shape) -> list[Any]:
+        """Return the results for arrays so small that new temporaries cost little."""
+        return self.run([*operands, *[np.empty(shape, dtype) for dtype in self.temporaries]])
+
+    def write(self, outputs: Sequence[HostArray], operands: list[Any]) -> None:
+        """Like `values`, into `outputs`."""
+        out = outputs[0]
+        if self.ends_in_result and not (self.needs_dense_rows and is_scattered(out)):
+            self.run([*operands, *[np.empty(out.shape, dtype) for dtype in self.temporaries]], out)
         else:
-            for out, value in zip(outputs, self.values(operands, shape, temporaries), strict=True):
-                np.copyto(out, value)
+            for out, value in zip(outputs, self.values(operands, outputs[0].shape), strict=True):
+                out[...] = value
 
 
 evaluator = lru_cache(maxsize=4096)(Evaluator)
@@ -122,13 +99,64 @@ def _has_half_loop(operation: str, dtype: DType) -> bool:
     return dtype == float16 and (is_ufunc or operation == "pow")
 
 
-def aligned_empty(shape: Shape, dtype: DType) -> HostArray:
-    """NumPy aligns to 16 bytes, so that each of its wide stores would straddle two cache lines."""
-    nbytes = prod(shape) * dtype.itemsize
-    if nbytes < _ALIGNED_FROM_BYTES:
-        return np.empty(shape, dtype)
-    padded = np.empty(nbytes + _LINE_BYTES, np.uint8)
-    return np.ndarray(shape, dtype, padded, -padded.ctypes.data % _LINE_BYTES)
+def _with_copies(expression: Expression, spread: tuple[int, ...]) -> tuple[list[Step], list[int]]:
+    """Return the steps and results, with a copy of each of these operands before its first use."""
+    first, steps = len(expression.operands), list[Step]()
+    numbers = list(range(first))
+    for operation, arguments, dtype in expression.steps:
+        for argument in arguments:
+            if argument in spread and numbers[argument] < first:
+                numbers[argument] = first + len(steps)
+                steps.append(Step(_SPREAD, (argument,), expression.operands[argument]))
+        numbers.append(first + len(steps))
+        steps.append(Step(operation, tuple([numbers[a] for a in arguments]), dtype))
+    return steps, [numbers[result] for result in expression.results]
+
+
+def _allocate(
+    first: int, steps: list[Step], functions: list[Callable[..., Any]], results: list[int]
+) -> tuple[list[DType], list[int]]:
+    """Return the dtypes of as few temporaries as will do, and which of them each step writes."""
+    last_use = {a: number for number, step in enumerate(steps) for a in step.arguments}
+    dtypes: list[DType] = []
+    slots: list[int] = []
+    idle: list[int] = []
+    for number, step in enumerate(steps):
+        spent = [
+            slots[a - first]
+            for a in dict.fromkeys(step.arguments)
+            if a >= first and last_use[a] == number and a not in results
+        ]
+        # Overwriting an argument keeps less in the cache.
+        is_exact = isinstance(functions[number], np.ufunc) and kind_of(step.dtype) != "c"
+        usable = [*spent, *reversed(idle)] if is_exact else idle[::-1]
+        slot = next((s for s in usable if dtypes[s] == step.dtype), len(dtypes))
+        if slot == len(dtypes):
+            dtypes.append(step.dtype)
+        idle = [s for s in (*idle, *spent) if s != slot]
+        slots.append(slot)
+    return dtypes, slots
+
+
+def _positional(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function that takes `out` last. Ours get NumPy's usual buffers for their casts."""
+    if function in (np.maximum, np.minimum):
+        return lambda x1, x2, out: function(x1, x2, out=out)
+    if isinstance(function, np.ufunc) or function is copy_block:
+        return function
+    return partial(_call_quietly, function)
+
+
+def _call_quietly(function: Callable[..., Any], *arrays: Any) -> None:
+    quietly(function, *arrays[:-1], out=arrays[-1])
+
+
+def _cost(step: Step, given: DType) -> int:
+    row = OPERATIONS.get(step.operation)
+    if row is None or row.formula:  # which is many quick calls
+        return 1
+    is_slow = row.vector or is_half(given) or (kind_of(given) == "c" and row.result != "bool")
+    return _SLOW_STEP if is_slow and step.operation not in ("add", "subtract", "square") else 1
 
 
 def is_plain_arithmetic(step: Step) -> bool:
@@ -137,11 +165,7 @@ def is_plain_arithmetic(step: Step) -> bool:
     return is_real and step.operation in ("add", "subtract", "multiply", "divide", "square")
 
 
-def _unbuffered(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *arguments, out: unbuffered_context().run(function, *arguments, out=out)
-
-
-def _is_scattered(out: HostArray) -> bool:
+def is_scattered(out: HostArray) -> bool:
     return out.size > 1 and out.strides[-1] != out.itemsize
 
 

@@ -1,55 +1,146 @@
 """Reducing one block of a NumPy array so that rounding errors grow slowly along every axis."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from math import prod
 
 import numpy as np
+from numpy._core.multiarray import c_einsum  # type: ignore[attr-defined]  # a third of the cost
 
-from devarray._core.ops.dtypes import HostArray, kind_of
+from devarray._core.memory.layout import Shape, Strides
+from devarray._core.ops.dtypes import DType, HostArray, float32, kind_of
 
 FAN_IN = 32  # terms combined in sequence at each level of the tree
 LONG_ROW = 64  # from here, NumPy's own pairwise loop along a row is efficient
-_HUGE_ROW, _SLABS = 1 << 19, 16  # NumPy's pairwise loop is scalar, but it adds slabs as vectors
+AT_ONCE = 4096  # elements, up to which planning blocks would cost more than it saves
+# NumPy's sum is scalar code, and slow to start a row. Its `einsum` is neither, and on so many bytes
+# it adds no more terms in sequence. Nor does BLAS.
+SEGMENT_BYTES = 1024
+_VECTOR_ROWS = range(8, SEGMENT_BYTES // 4 + 1)
 _MANY_ROWS = 256
-_FEW_COLUMNS = 2  # which are read where they lie sooner than copied
-_DOT_SEGMENT = 1024  # BLAS spreads these terms over a few dozen accumulators
+_PIECE = np.dtype("V16")  # the widest element that NumPy moves in one instruction
+
+Way = Callable[[np.ufunc, HostArray, int], HostArray]
+
+
+def sum_float32_rows(rows: HostArray, axis: int, out: HostArray) -> None:
+    """Sum a small array along its last axis, in the order that a large one's rows take."""
+    if rows.shape[-1] in _VECTOR_ROWS:
+        c_einsum("...i->...", np.ascontiguousarray(rows), out=out)
+    else:
+        np.add.reduce(rows, axis, None, out)
 
 
 def sum_of_products(x1: HostArray, x2: HostArray, axes: tuple[int, ...]) -> HostArray:
     """Like `reduce_as_tree` of `x1 * x2`, which is never stored. `axes` include the last."""
-    count, left_over = divmod(x1.shape[-1], _DOT_SEGMENT)
-    whole, shape = count * _DOT_SEGMENT, (*x1.shape[:-1], count, _DOT_SEGMENT)
-    sums = [np.vecdot(x1[..., :whole].reshape(shape), x2[..., :whole].reshape(shape))]
-    if left_over:
-        sums.append(np.vecdot(x1[..., whole:], x2[..., whole:])[..., None])
-    return reduce_as_tree(np.add, np.concatenate(sums, axis=-1), axes)
+    return reduce_as_tree(np.add, _by_segments(np.vecdot, x1, x2), axes)
 
 
 def reduce_as_tree(ufunc: np.ufunc, values: HostArray, axes: tuple[int, ...]) -> HostArray:
     """Reduce with `keepdims`. NumPy is pairwise along its innermost axis only; this along all."""
-    for axis in sorted(axes, key=lambda a: -values.shape[a]):
-        length, step = values.shape[axis], abs(values.strides[axis])
-        is_innermost = all(
-            other == axis or n == 1 or abs(stride) > step > 0
-            for other, (n, stride) in enumerate(zip(values.shape, values.strides, strict=True))
-        )
-        is_short = is_innermost and length < LONG_ROW and values.size >= _MANY_ROWS * length
-        if is_short and 8 <= length < 32 and ufunc is np.add and kind_of(values.dtype) != "c":
-            columns, whole = _as_columns(values, axis), length - length % 8
-            for start in range(8, whole, 8):  # NumPy keeps eight totals
-                columns[:8] += columns[start : start + 8]
-            values = np.expand_dims(_combine_columns(ufunc, [*columns[:8], *columns[whole:]]), axis)
-        elif is_short and ufunc not in (np.add, np.multiply) and length > _FEW_COLUMNS:
-            values = np.expand_dims(ufunc.reduce(_as_columns(values, axis), 0), axis)
-        elif is_innermost and length >= _HUGE_ROW and ufunc is np.add:
-            slabs = _combine_slabs(ufunc, values.swapaxes(0, axis), _SLABS).swapaxes(0, axis)
-            values = ufunc.reduce(slabs, axis, values.dtype, keepdims=True)
-        elif is_innermost and (length >= LONG_ROW or length == values.size):
-            values = ufunc.reduce(values, axis, values.dtype, keepdims=True)
-        elif is_innermost and length < 16:  # too short for NumPy's inner loop: take columns
-            values = _combine_columns(ufunc, np.split(values, length, axis))
-        else:
-            values = _fold(ufunc, values.swapaxes(0, axis)).swapaxes(0, axis)
+    for axis in axes if len(axes) == 1 else sorted(axes, key=lambda a: -values.shape[a]):
+        way = _way(ufunc, values.dtype, values.shape, values.strides, axis)
+        values = way(ufunc, values, axis)
     return values
+
+
+@lru_cache(maxsize=1024)
+def _way(ufunc: np.ufunc, dtype: DType, shape: Shape, strides: Strides, axis: int) -> Way:
+    """The order of a sum along the innermost axis depends only on that axis's length."""
+    length, step, size = shape[axis], abs(strides[axis]), prod(shape)
+    is_innermost = all(
+        other == axis or n == 1 or abs(stride) > step > 0
+        for other, (n, stride) in enumerate(zip(shape, strides, strict=True))
+    )
+    if not is_innermost:
+        return _fold
+    if ufunc is np.add and dtype == float32 and length in _VECTOR_ROWS:
+        return _sum_vector_rows
+    if ufunc is np.add and kind_of(dtype) == "f" and length > AT_ONCE:
+        return _sum_long_rows
+    if size < _MANY_ROWS * length:
+        return _by_numpy
+    is_rounded = ufunc in (np.add, np.multiply) and kind_of(dtype) in "fc"
+    if is_rounded:
+        return _by_columns if length < (16 if kind_of(dtype) == "f" else 4) else _by_numpy
+    if length < 8 and dtype.itemsize > 1:
+        return _by_columns
+    is_dense = strides[axis] == dtype.itemsize < _PIECE.itemsize
+    if is_dense and 4 * _PIECE.itemsize <= length * step and length < 2 * LONG_ROW:
+        return _by_pieces
+    return _by_transposing if length < LONG_ROW else _by_numpy
+
+
+def _by_numpy(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    result: HostArray = ufunc.reduce(values, axis, values.dtype, keepdims=True)
+    return result
+
+
+def _sum_vector_rows(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    return _sum_segments(_dense_rows(values, axis))[..., None].swapaxes(axis, -1)
+
+
+def _sum_long_rows(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    sums = _by_segments(_sum_segments, _dense_rows(values, axis))
+    return _by_numpy(ufunc, sums, -1).swapaxes(axis, -1)
+
+
+def _dense_rows(values: HostArray, axis: int) -> HostArray:
+    rows = values.swapaxes(axis, -1)
+    return rows if rows.strides[-1] == rows.itemsize else rows.copy()
+
+
+def _sum_segments(segments: HostArray) -> HostArray:
+    sums: HostArray = c_einsum("...i->...", segments)
+    return sums
+
+
+def _by_segments(total: Callable[..., HostArray], *rows: HostArray) -> HostArray:
+    """Return the `total` of each segment of the last axis."""
+    *outer, length = rows[0].shape
+    segment = SEGMENT_BYTES // rows[0].itemsize
+    whole = length - length % segment
+    if not whole:
+        return total(*rows)[..., None]
+    sums = total(*[row[..., :whole].reshape(*outer, -1, segment) for row in rows])
+    if whole < length:
+        sums = np.concatenate([sums, total(*[row[..., None, whole:] for row in rows])], -1)
+    return sums
+
+
+def _by_transposing(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    return np.expand_dims(ufunc.reduce(_as_columns(values, axis), 0, values.dtype), axis)
+
+
+def _by_pieces(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    """Transpose several elements at a time, which leaves that many columns to combine."""
+    rows, lanes = values.swapaxes(axis, -1), _PIECE.itemsize // values.itemsize
+    whole = rows.shape[-1] // lanes * lanes
+    pieces = _as_columns(rows[..., :whole].view(_PIECE), -1)[..., None].view(values.dtype)
+    left = ufunc.reduce(pieces, 0, values.dtype)
+    columns = [left[..., n] for n in range(lanes)]
+    columns += [rows[..., n] for n in range(whole, rows.shape[-1])]
+    return _in_sequence(ufunc, columns)[..., None].swapaxes(axis, -1)
+
+
+def _by_columns(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    """Follow NumPy's order along a row of under 16, with a call for each column."""
+    rows = values.swapaxes(axis, -1)
+    columns = [rows[..., n] for n in range(rows.shape[-1])]
+    is_sum = ufunc is np.add
+    head = columns[: 8 if is_sum and len(columns) >= 8 else 1]  # its eight totals
+    rest = columns[len(head) :]
+    while len(head) > 1:
+        head = [ufunc(left, right) for left, right in zip(head[::2], head[1::2], strict=True)]
+    rest += [np.zeros((), values.dtype)] * is_sum  # it starts from +0
+    return _in_sequence(ufunc, head + rest)[..., None].swapaxes(axis, -1)
+
+
+def _in_sequence(ufunc: np.ufunc, columns: list[HostArray]) -> HostArray:
+    result: HostArray = ufunc(*columns[:2]) if columns[1:] else columns[0]
+    for column in columns[2:]:
+        ufunc(result, column, out=result)
+    return result
 
 
 def count_true(flags: HostArray, axes: tuple[int, ...]) -> HostArray:
@@ -78,32 +169,14 @@ def _as_columns(values: HostArray, axis: int) -> HostArray:
     return np.moveaxis(values, axis, 0).copy()
 
 
-def _combine_columns(ufunc: np.ufunc, columns: list[HostArray]) -> HostArray:
-    """Follow NumPy's order along a row, so that a row's sum does not depend on the rows' number."""
-    head = columns[: 8 if len(columns) >= 8 else 1]
-    rest = columns[len(head) :]
-    while len(head) > 1:
-        head = [ufunc(left, right) for left, right in zip(head[::2], head[1::2], strict=True)]
-    result = head[0].copy()
-    for column in rest:
-        ufunc(result, column, out=result)
-    return result
-
-
-def _fold(ufunc: np.ufunc, values: HostArray) -> HostArray:
-    """Reduce the first axis by combining whole slabs, which also gives NumPy long inner loops."""
+def _fold(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    """Combine whole slabs, which also gives NumPy long inner loops."""
+    values = values.swapaxes(0, axis)
     while len(values) > 2 * FAN_IN:
-        values = _combine_slabs(ufunc, values, FAN_IN)
-    result: HostArray = ufunc.reduce(values, 0, values.dtype, keepdims=True)
-    return result
-
-
-def _combine_slabs(ufunc: np.ufunc, values: HostArray, count: int) -> HostArray:
-    """Cut the first axis into `count` slabs, and combine those."""
-    slab, left_over = divmod(len(values), count)
-    slabs = values[: slab * count].reshape(count, slab, *values.shape[1:])
-    folded: HostArray = ufunc.reduce(slabs, 0, values.dtype)
-    if left_over:
-        rest = ufunc.reduce(values[-left_over:], 0, values.dtype, keepdims=True)
-        ufunc(folded[:1], rest, out=folded[:1])
-    return folded
+        slab, left_over = divmod(len(values), FAN_IN)
+        slabs = values[: slab * FAN_IN].reshape(FAN_IN, slab, *values.shape[1:])
+        folded = ufunc.reduce(slabs, 0, values.dtype)
+        if left_over:
+            ufunc(folded[:1], _by_numpy(ufunc, values[-left_over:], 0), out=folded[:1])
+        values = folded
+    return _by_numpy(ufunc, values, 0).swapaxes(0, axis)

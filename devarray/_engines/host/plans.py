@@ -25,7 +25,9 @@ from devarray._core.plans import (
 )
 from devarray._core.quiet import quiet_context, quietly, unbuffered_context
 from devarray._engines.host.evaluate import evaluator, for_numpy, is_plain_arithmetic, step_function
-from devarray._engines.host.reduce import AT_ONCE, reduce_at_once, reducer
+from devarray._engines.host.map import AT_ONCE_BYTES
+from devarray._engines.host.pairwise import AT_ONCE
+from devarray._engines.host.reduce import reduce_at_once, reducer
 from devarray._engines.host.windows import BLOCK_BYTES
 
 _SEARCHED_AT_ONCE = 4 << 20  # bools, which take about as long as waking the threads
@@ -44,13 +46,13 @@ class _Calls(NamedTuple):
 def plan_map(context: Context, engine: Engine, expression: Expression) -> MapPlan:
     in_blocks = general_map(context, engine, expression).run
     (write, make), dtype = _calls(for_numpy(expression)), expression.dtypes[expression.results[0]]
-    most, most_unpooled = (
-        BLOCK_BYTES // evaluator(expression).widest,
-        UNPOOLED_BYTES // dtype.itemsize,
-    )
+    program = evaluator(expression)
+    is_chain = make is None and len(expression.steps) > 1
+    most = (AT_ONCE_BYTES if is_chain else BLOCK_BYTES // program.cost) // program.widest
+    most_unpooled = UNPOOLED_BYTES // dtype.itemsize
     listeners, empty = profiling.listeners, np.empty
     backlog, deferred = context.backlog, context.backlog.work
-    needs_dense_rows = evaluator(expression).needs_dense_rows
+    needs_dense_rows = program.needs_dense_rows
     is_plain = all(map(is_plain_arithmetic, expression.steps))
     numpy_context = unbuffered_context if is_plain else quiet_context
     is_copy = write is _copy and not expression.steps
@@ -76,7 +78,7 @@ def plan_map(context: Context, engine: Engine, expression: Expression) -> MapPla
         if is_copy:  # which raises no flag
             result[...] = arrays[0]
         elif needs_dense_rows and not result.flags.forc:
-            quiet_context().run(evaluator(expression).write, [result], arrays, {})
+            quiet_context().run(program.write, [result], arrays)
         else:
             numpy_context().run(write, *arrays, result)
         return out
@@ -130,7 +132,7 @@ def _calls(expression: Expression) -> _Calls:
         if len(steps) == 1:
             return _Calls(by_name, _where if steps[0].operation == "where" else None)
     write = evaluator(expression).write
-    return _Calls(lambda *arrays: write([arrays[count]], list(arrays[:count]), {}))
+    return _Calls(lambda *arrays: write([arrays[count]], list(arrays[:count])))
 
 
 def _only_widens(expression: Expression, steps: Sequence[Step]) -> bool:
@@ -170,13 +172,13 @@ def plan_reduce(
 ) -> ReducePlan:
     in_blocks = general_reduce(context, engine, reduction, expression).run
     dtype, listeners = reduced_dtype(reduction, expression), profiling.listeners
-    values_of, at_once = evaluator(expression).values, reducer(reduction)
+    values_of, at_once = evaluator(expression).values, reducer(reduction, dtype)
 
     def run(shape: Shape, operands: Sequence[Operand], axes: Sequence[int]) -> View:
         if not 0 < prod(shape) <= AT_ONCE or listeners or not shape:
             return in_blocks(shape, operands, axes)
         arrays = [o.numpy() if isinstance(o, Strided) else o for o in operands]
-        values = np.broadcast_to(quietly(values_of, arrays, shape, {})[0], shape)
+        values = np.broadcast_to(quietly(values_of, arrays, shape)[0], shape)
         return reduce_values(values, axes)
 
     may_end_early = ends_early(reduction, expression.dtypes[-1]) and not expression.steps
@@ -193,7 +195,7 @@ def plan_reduce(
             return in_blocks(view.shape, (view,), axes)
         values = view.numpy()
         if expression.steps:
-            (values,) = quietly(values_of, [values], view.shape, {})
+            (values,) = quietly(values_of, [values], view.shape)
         if values.ndim > 1:
             if len(axes) < values.ndim:
                 return reduce_values(values, axes)

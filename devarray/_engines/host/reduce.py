@@ -1,7 +1,7 @@
 """Reductions on the host: each block gives a partial result, and those are reduced in turn."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -10,27 +10,30 @@ import numpy as np
 from devarray._core.engine import Reduction
 from devarray._core.memory import layout
 from devarray._core.memory.layout import Shape
-from devarray._core.memory.view import Ramp, Strided, View
-from devarray._core.ops.dtypes import HostArray, int64, kind_of
+from devarray._core.memory.view import Strided, View
+from devarray._core.ops.dtypes import DType, HostArray, float32, int64, kind_of
 from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
+from devarray._core.plans import MOST_PLANS
 from devarray._core.quiet import quietly
+from devarray._engines.host.blocks import Blocks
 from devarray._engines.host.evaluate import evaluator
 from devarray._engines.host.pairwise import (
+    AT_ONCE,
     FAN_IN,
     LONG_ROW,
     count_true,
     find_extreme,
     reduce_as_tree,
+    sum_float32_rows,
     sum_of_products,
 )
+from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.windows import (
     BLOCK_BYTES,
-    DIRECT_BLOCK_BYTES,
     Window,
+    aligned,
     collapse,
-    cut,
-    cutter,
     for_each_block,
     window_shape,
 )
@@ -46,7 +49,6 @@ UFUNCS: dict[str, np.ufunc] = {
     "bitwise_or": np.bitwise_or,
     "bitwise_xor": np.bitwise_xor,
 }
-AT_ONCE = 4096  # elements, up to which planning blocks would cost more than it saves
 
 
 def reduce_expression(
@@ -80,46 +82,41 @@ def reduce_expression(
         if len(shape) - 1 in axes and shape[-1] >= LONG_ROW:
             factors = _factors(expression)
     evaluated = flags or factors or expression
-    program = evaluator(evaluated)
-    has_short_rows = len(shape) - 1 in axes and shape[-1] < LONG_ROW  # which are read in columns
-    direct = not (evaluated.steps or isinstance(lead, Ramp) or has_short_rows)
-    block_bytes = DIRECT_BLOCK_BYTES if direct else BLOCK_BYTES
-    block = _block_for(shape, axes, block_bytes // program.widest)
+    blocks = Blocks(evaluated, shape, sources)
+    program = blocks.program
+    block = _block_for(shape, axes, BLOCK_BYTES // program.widest)
     grid = tuple(layout.ceil_div(n, block[a]) if a in axes else n for a, n in enumerate(shape))
     is_final = grid == result.shape
     ufunc = UFUNCS.get(reduction)
     partials = result if is_final and ufunc else np.empty(grid, dtype)
     positions = result if is_final or ufunc else np.empty(grid, int64)
-    # Without steps, the order of a sum would follow the layout of the copy.
-    cut_sources = (
-        cutter(sources) if expression.steps and not factors else partial(_cut_all, sources)
-    )
 
-    def run(window: Window, temporaries: dict[Any, HostArray]) -> None:
+    def run(window: Window, temporaries: Temporaries) -> None:
         extents = window_shape(window)
-        results = program.values(cut_sources(window), extents, temporaries)
-        values, *others = (
-            v if v.shape == extents else np.broadcast_to(v, extents) for v in results
-        )
-        cell = tuple(
-            slice(s.start // block[a], s.start // block[a] + 1) if a in axes else s
-            for a, s in enumerate(window)
-        )
+        values, *others = [
+            v if v.shape == extents else np.broadcast_to(v, extents)
+            for v in blocks.values(window, temporaries)
+        ]
+        cell = list(window)
+        for axis in axes:
+            number = window[axis].start // block[axis]
+            cell[axis] = slice(number, number + 1)
+        place = tuple(cell)
         if factors and values.strides[-1] == others[0].strides[-1] == dtype.itemsize:
-            partials[cell] = sum_of_products(values, others[0], axes)
+            partials[place] = sum_of_products(values, others[0], axes)
         elif factors:  # a dot product of other strides adds in sequence
-            partials[cell] = reduce_as_tree(np.add, values * others[0], axes)
+            partials[place] = reduce_as_tree(np.add, values * others[0], axes)
         elif flags and all(n == 1 or axis in axes for axis, n in enumerate(extents)):
-            partials[cell] = np.count_nonzero(values)
+            partials[place] = np.count_nonzero(values)
         elif flags:
-            partials[cell] = count_true(values.astype(bool, copy=False), axes)
+            partials[place] = count_true(values.astype(bool, copy=False), axes)
         elif ufunc:
-            partials[cell] = reduce_as_tree(ufunc, values, axes)
+            partials[place] = reduce_as_tree(ufunc, values, axes)
         else:
             found = find_extreme(reduction, values, axes[0])
-            positions[cell] = found + window[axes[0]].start
+            positions[place] = found + window[axes[0]].start
             if not is_final:
-                partials[cell] = np.take_along_axis(values, found, axes[0])
+                partials[place] = np.take_along_axis(values, found, axes[0])
 
     for_each_block(run, list(layout.blocks(shape, block)), lead.size * program.widest)
     if is_final:
@@ -131,21 +128,19 @@ def reduce_expression(
         result[...] = np.take_along_axis(positions, best, axes[0])
 
 
-def _cut_all(operands: Sequence[Operand], window: Window) -> list[Any]:
-    return [cut(operand, window) for operand in operands]
-
-
 def reduce_at_once(reduction: Reduction, values: HostArray, out: HostArray) -> None:
     """Reduce the axes that `values` has beyond those of `out`, in one call to NumPy."""
     # NumPy sums pairwise along the last axis if that is dense.
     rows = np.ascontiguousarray(values)
     if rows.ndim != out.ndim + 1:
         rows, out = rows.reshape(out.size, -1), out.reshape(-1)
-    reducer(reduction)(rows, -1, out=out)
+    reducer(reduction, rows.dtype)(rows, -1, out=out)
 
 
-def reducer(reduction: Reduction) -> Callable[..., Any]:
-    """Return NumPy's reduction, which takes an array, an axis and `out`."""
+def reducer(reduction: Reduction, dtype: DType) -> Callable[..., Any]:
+    """Return a reduction that takes an array, its last axis and `out`."""
+    if reduction == "sum" and dtype == float32:
+        return sum_float32_rows
     return UFUNCS[reduction].reduce if reduction in UFUNCS else getattr(np.ndarray, reduction)
 
 
@@ -153,7 +148,7 @@ def _evaluate_and_reduce(
     reduction: Reduction, terms: Expression, out: View, operands: Sequence[Operand], shape: Shape
 ) -> None:
     arrays = [o.numpy() if isinstance(o, Strided) else o for o in operands]
-    (values,) = evaluator(terms).values(arrays, shape, {})
+    (values,) = evaluator(terms).values(arrays, shape)
     reduce_at_once(reduction, np.broadcast_to(values, shape), out.numpy())
 
 
@@ -181,6 +176,7 @@ def _factors(terms: Expression) -> Expression | None:
     return expression_of(terms.operands, terms.steps[:-1], (arguments[0], arguments[-1]))
 
 
+@lru_cache(maxsize=MOST_PLANS)
 def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:
     """Fill a block from the last axis outwards, saving room for enough of the reduced axes."""
     block = list(shape)
@@ -191,4 +187,4 @@ def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:
         budget //= block[axis]
         if axis in axes:
             owed = layout.ceil_div(owed, block[axis])
-    return tuple(block)
+    return aligned(tuple(block), shape)

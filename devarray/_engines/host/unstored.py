@@ -4,10 +4,11 @@ The reduction runs as it would on the stored array. Each block is computed just 
 and laid out as it would have been.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from itertools import product
 from math import prod
+from operator import mul
 from typing import Any, NamedTuple
 
 from devarray._core.engine import Engine, Reduction
@@ -17,17 +18,11 @@ from devarray._core.memory.view import Strided, View
 from devarray._core.ops.dtypes import DType, HostArray
 from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
-from devarray._core.plans import depends_on_order
-from devarray._engines.host.evaluate import Evaluator, aligned_empty, evaluator
-from devarray._engines.host.reduce import AT_ONCE
-from devarray._engines.host.windows import (
-    BLOCK_BYTES,
-    Window,
-    collapse,
-    cutter,
-    for_each_block,
-    window_shape,
-)
+from devarray._core.plans import MOST_PLANS, depends_on_order
+from devarray._engines.host.blocks import Blocks, Computed
+from devarray._engines.host.pairwise import AT_ONCE
+from devarray._engines.host.temporaries import Temporaries
+from devarray._engines.host.windows import CHAIN_BLOCK_BYTES, Window, collapse, window_shape
 
 
 def plan_unstored(
@@ -46,7 +41,7 @@ def plan_unstored(
     steps = expression.steps[: len(expression.steps) - len(casts.steps)]
     terms = expression_of(expression.operands, steps, (len(operands) + len(steps) - 1,))
     shape, merged = collapse(operands, layout.memory_order(stored.strides))
-    source = _Source(evaluator(terms), shape, cutter(merged))
+    source = _Source(Blocks(terms, shape, merged), shape)
     unstored: Any = _Unstored(source, 0, stored.shape, stored.strides, stored.dtype)
     return partial(engine.plan_reduce(reduction, casts).run, stored.shape, [unstored], axes)
 
@@ -54,38 +49,37 @@ def plan_unstored(
 class _Source(NamedTuple):
     """An expression, with its axes in the order of the memory that it would fill."""
 
-    program: Evaluator
+    blocks: Blocks
     shape: Shape
-    cut: Callable[[Window], list[Any]]
 
-    def fill(self, out: HostArray, start: int) -> None:
+    def fill(self, out: HostArray, start: int, temporaries: Temporaries) -> None:
         """Compute the elements from `start` on into a dense 1-D array."""
-        strides, budget = layout.row_major_strides(self.shape), BLOCK_BYTES // self.program.widest
-
-        def run(window: Window, temporaries: dict[Any, HostArray]) -> None:
-            shape = window_shape(window)
-            first = sum([s.start * stride for s, stride in zip(window, strides, strict=True)])
-            target = out[first - start :][: prod(shape)].reshape(shape)
-            self.program.write([target], self.cut(window), temporaries)
-
-        windows = list(_dense_windows(self.shape, start, start + out.size, budget))
-        for_each_block(run, windows, out.size * self.program.widest)
+        budget = CHAIN_BLOCK_BYTES * 9 // 8 // self.blocks.program.widest
+        budget = layout.round_up(layout.ceil_div(out.size, layout.ceil_div(out.size, budget)), 64)
+        done = 0
+        for window, shape in _dense_windows(self.shape, start, start + out.size, budget):
+            target = out[done : done + prod(shape)].reshape(shape)
+            self.blocks.write([target], window, temporaries, is_apart=True)
+            done += target.size
 
 
-def _dense_windows(shape: Shape, start: int, stop: int, budget: int) -> Iterator[Window]:
+@lru_cache(maxsize=MOST_PLANS)
+def _dense_windows(shape: Shape, start: int, stop: int, budget: int) -> list[tuple[Window, Shape]]:
     """Cover a range of row-major positions with windows of consecutive ones."""
-    strides = layout.row_major_strides(shape)
+    strides, windows = layout.row_major_strides(shape), []
     while start < stop:
+        at = [start // stride % extent for extent, stride in zip(shape, strides, strict=True)]
         room = min(stop - start, budget)
         axis = next(a for a, stride in enumerate(strides) if stride <= room and not start % stride)
-        at = [start // stride % extent for extent, stride in zip(shape, strides, strict=True)]
-        count = min(room // strides[axis], shape[axis] - at[axis])
-        lengths = (*[1] * axis, count, *shape[axis + 1 :])
-        yield tuple([slice(first, first + n) for first, n in zip(at, lengths, strict=True)])
-        start += count * strides[axis]
+        count = min(layout.ceil_div(room, strides[axis]), (stop - start) // strides[axis])
+        lengths = (*[1] * axis, min(count, shape[axis] - at[axis]), *shape[axis + 1 :])
+        window = tuple([slice(first, first + n) for first, n in zip(at, lengths, strict=True)])
+        windows.append((window, lengths))
+        start += prod(lengths)
+    return windows
 
 
-class _Unstored(Strided):
+class _Unstored(Computed):
     """A layout, with no negative stride, over the memory that a source would fill."""
 
     __slots__ = ("source", "start")
@@ -99,16 +93,39 @@ class _Unstored(Strided):
     def restride(self, shape: Shape, strides: Strides, shift: int = 0) -> "_Unstored":
         return _Unstored(self.source, self.start + shift, shape, strides, self.dtype)
 
-    def numpy(self) -> HostArray:
+    def block(self, window: Window, temporaries: Temporaries) -> HostArray:
         """Where the memory has gaps so has the result, or NumPy's loops would run across them."""
-        order = layout.memory_order(self.strides)
-        extents, (steps,) = layout.collapse(self.shape, [self.strides], order)
-        if steps[-1:] != (1,):
-            extents, steps = (*extents, 1), (*steps, 1)
-        *outer, run = extents
-        rows = aligned_empty((*outer, run + bool(outer)), self.dtype)[..., :run]
-        for index in product(*map(range, outer)):
-            shift = sum([n * step for n, step in zip(index, steps, strict=False)])
-            self.source.fill(rows[index], self.start + shift)
-        ordered = rows.reshape([self.shape[axis] for axis in order])
-        return ordered.transpose(layout.inverse_permutation(order))
+        start = self.start
+        for part, stride in zip(window, self.strides, strict=True):
+            start += part.start * stride
+        shifts, run, padded, ordered, axes = _runs(window_shape(window), self.strides)
+        rows = temporaries.empty(self.source, padded, self.dtype)
+        if len(padded) == 1:
+            self.source.fill(rows, start, temporaries)
+        else:
+            for row, shift in zip(rows.reshape(-1, run + 1), shifts, strict=True):
+                self.source.fill(row[:run], start + shift, temporaries)
+        return rows[..., :run].reshape(ordered).transpose(axes)
+
+
+class _Runs(NamedTuple):
+    """A window of dense memory, as runs of consecutive elements."""
+
+    shifts: list[int]
+    length: int
+    padded: Shape  # which holds them, with a gap after each if there are several
+    ordered: Shape  # the window's shape, in the order of memory
+    axes: list[int]  # which put that in the window's order
+
+
+@lru_cache(maxsize=64)
+def _runs(shape: Shape, strides: Strides) -> _Runs:
+    order = layout.memory_order(strides)
+    extents, (steps,) = layout.collapse(shape, [strides], order)
+    if steps[-1:] != (1,):
+        extents, steps = (*extents, 1), (*steps, 1)
+    *outer, run = extents
+    shifts = [sum(map(mul, index, steps)) for index in product(*map(range, outer))]
+    ordered = tuple([shape[axis] for axis in order])
+    padded = (*outer, run + bool(outer))
+    return _Runs(shifts, run, padded, ordered, layout.inverse_permutation(order))

@@ -1,0 +1,170 @@
+"""Evaluating an expression on large operands, a window at a time.
+
+NumPy starts its inner loop anew wherever any operand's elements stop being evenly spaced, which
+costs as much as hundreds of additions. So an operand with short runs is made dense first.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from devarray._core.memory import layout
+from devarray._core.memory.layout import Shape, Strides
+from devarray._core.memory.view import Strided, View
+from devarray._core.ops.dtypes import HostArray
+from devarray._core.ops.expression import Expression, Operand
+from devarray._core.plans import MOST_PLANS
+from devarray._core.quiet import unbuffered_context
+from devarray._engines.host.copy import copy_block
+from devarray._engines.host.evaluate import Evaluator, evaluator, is_scattered
+from devarray._engines.host.temporaries import Temporaries
+from devarray._engines.host.windows import Window, cut, window_shape
+
+SHORT_RUN = 256  # elements
+_MOST_TILED = 1 << 13  # elements in the part that repeats
+CONSTANTS_TILED_FROM = 1 << 20  # elements
+
+
+class Computed(Strided):
+    """An operand that has no memory, and is computed for each window."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def block(self, window: Window, temporaries: Temporaries) -> HostArray: ...
+
+
+class _Reading(NamedTuple):
+    """A program, and the numbers of its operands by how they are read."""
+
+    program: Evaluator
+    constant: list[int]  # as one element
+    tiled: list[int]  # from a copy that all of a thread's blocks share
+    sliced: list[int]
+
+
+class Blocks:
+    """An expression with its operands, which have one shape and are walked in row-major order."""
+
+    def __init__(self, expression: Expression, shape: Shape, operands: Sequence[Operand]) -> None:
+        layouts = [
+            o.strides if isinstance(o, View) else None if isinstance(o, Strided) else ()
+            for o in operands
+        ]
+        self.program, constant, tiled, sliced = _reading(expression, shape, tuple(layouts))
+        given: list[Any] = [o.numpy() if isinstance(o, View) else o for o in operands]
+        for number in constant:  # NumPy would make an array of a scalar at every call
+            whole = np.asarray(given[number])
+            given[number] = whole[(*[0] * whole.ndim, ...)]
+        self._given, self._shape, self._tiled, self._sliced = given, shape, tiled, sliced
+        self._computed = [number for number, own in enumerate(layouts) if own is None]
+        self.fills_memory = bool(tiled or self._computed) or not self.program.is_direct
+
+    def values(self, window: Window, temporaries: Temporaries) -> list[Any]:
+        """Return the results, which last until the next call, and broadcast to the window."""
+        shape = window_shape(window)
+        registers = self._operands(window, temporaries)
+        if not self.program.temporaries:
+            return self.program.run(registers)
+        registers += self._temporaries(shape, temporaries)
+        return unbuffered_context().run(self.program.run, registers)
+
+    def write(
+        self, outputs: list[HostArray], window: Window, temporaries: Temporaries, is_apart: bool
+    ) -> None:
+        """Compute a window into arrays of its shape. `is_apart` means that no operand is one."""
+        program, first = self.program, outputs[0]
+        is_dense = all(out.flags.c_contiguous for out in outputs)
+        if is_apart and is_dense and program.homes:  # which then serve as temporaries too
+            registers = self._operands(window, temporaries)
+            own = self._temporaries(first.shape, temporaries, program.homes).copy()
+            for home, out in zip(program.homes, outputs, strict=True):
+                own[home] = out
+            unbuffered_context().run(program.run, registers + own)
+        elif program.ends_in_result and (is_dense or _takes_last_step(program, first)):
+            registers = self._operands(window, temporaries)
+            unused = [0] if program.is_direct else []
+            registers += self._temporaries(first.shape, temporaries, unused)
+            unbuffered_context().run(program.run, registers, first)
+        else:
+            for out, value in zip(outputs, self.values(window, temporaries), strict=True):
+                copy_block(value, out)
+
+    def _operands(self, window: Window, temporaries: Temporaries) -> list[Any]:
+        operands = self._given.copy()
+        for number in self._sliced:
+            operands[number] = operands[number][window]
+        for number in self._tiled:
+            operands[number] = self._tile(number, window, temporaries)
+        for number in self._computed:
+            own = operands[number]
+            is_computed = isinstance(own, Computed)
+            operands[number] = own.block(window, temporaries) if is_computed else cut(own, window)
+        return operands
+
+    def _tile(self, number: int, window: Window, temporaries: Temporaries) -> HostArray:
+        """Return a window of an operand that does not change along the first axis."""
+        key, rows = (self, "tile", number), window[0].stop - window[0].start
+        tile: HostArray | None = temporaries.kept.get(key)
+        if tile is None or len(tile) < rows:
+            source = self._given[number]
+            tile = temporaries.empty(key, (rows, *self._shape[1:]), source.dtype)
+            _repeat_row(source[0] if source.ndim else source, tile)
+            temporaries.kept[key] = tile
+        return tile[(slice(rows), *window[1:])]
+
+    def _temporaries(
+        self, shape: Shape, temporaries: Temporaries, unused: Sequence[int] = ()
+    ) -> list[Any]:
+        key = (self, shape, *unused)
+        found: list[Any] | None = temporaries.kept.get(key)
+        if found is None:
+            found = temporaries.kept[key] = [
+                None if slot in unused else temporaries.empty((self, slot), shape, dtype)
+                for slot, dtype in enumerate(self.program.temporaries)
+            ]
+        return found
+
+
+def _takes_last_step(program: Evaluator, out: HostArray) -> bool:
+    """Whether a ufunc writes these strides as well as a copy would."""
+    is_long = out.ndim == 1 or out.shape[-1] >= SHORT_RUN
+    return is_long and not (program.needs_dense_rows and is_scattered(out))
+
+
+def _repeat_row(row: HostArray, tile: HostArray) -> None:
+    """Fill some rows singly, and the rest in longer copies."""
+    count = min(len(tile), layout.ceil_div(SHORT_RUN, row.size))
+    whole = len(tile) // count * count
+    tile[:count] = tile[whole:] = row
+    tile[count:whole].reshape(-1, count, *tile.shape[1:])[...] = tile[:count]
+
+
+@lru_cache(maxsize=MOST_PLANS)
+def _reading(expression: Expression, shape: Shape, layouts: tuple[Strides | None, ...]) -> _Reading:
+    """A scalar's layout is empty, and a computed operand's is None."""
+    constant, tiled, sliced, spread = [], [], [], []
+    may_tile = prod(shape[1:]) <= _MOST_TILED
+    for number, strides in enumerate(layouts):
+        if strides is None:
+            continue
+        if not any(strides):
+            constant.append(number)
+            uses = {step.operation for step in expression.steps if number in step.arguments}
+            is_slow = uses and uses <= {"maximum", "minimum"}  # NumPy has no loop for a scalar
+            if is_slow and may_tile and prod(shape) >= CONSTANTS_TILED_FROM:
+                tiled.append(number)
+            continue
+        runs, _ = layout.collapse(shape, [strides], range(len(shape)))
+        is_short = len(runs) > 1 and runs[-1] < SHORT_RUN
+        if is_short and may_tile and not strides[0]:
+            tiled.append(number)
+        else:
+            sliced.append(number)
+            if is_short:
+                spread.append(number)
+    return _Reading(evaluator(expression, tuple(spread)), constant, tiled, sliced)
