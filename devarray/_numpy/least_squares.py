@@ -20,6 +20,8 @@ from devarray._dispatch.operands import common_device, promote
 from devarray._numpy.arguments import conjugate
 from devarray._numpy.convention import ArrayLike, numpy_function
 
+_FEW_COLUMNS = 64  # the SVD of so few takes less than Householder's passes over them
+
 
 def triangular_factor(function: str, a: DeviceArray) -> DeviceArray:
     """Return the `R` of `qr`, without the work of forming `Q`."""
@@ -51,7 +53,7 @@ def lstsq(
 
     matrix = astype(a, wide, copy=False)
     sides = astype(b[:, None] if b.ndim == 1 else b, wide, copy=False)
-    if sides.shape[1] == 1 and rows > 2 * columns:
+    if sides.shape[1] == 1 and _FEW_COLUMNS < columns < rows // 2:
         # A rotation that leaves only a triangle changes neither the solution nor the residual.
         triangle = triangular_factor("lstsq", concat([matrix, sides], axis=1))
         matrix, sides = triangle[:, :columns], triangle[:, columns:]

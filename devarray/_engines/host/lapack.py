@@ -1,6 +1,7 @@
 """The `decompose` primitive, by LAPACK on the host, where a device has no solver or kernel."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import takewhile
 
 import numpy as np
@@ -11,7 +12,7 @@ from devarray._core.memory.context import Context
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import HostArray, complex_dtype
 from devarray._core.quiet import quietly
-from devarray._engines.host.tall import factor_tall
+from devarray._engines.host.tall import factor_tall, is_tall
 
 
 def decompose_on_host(
@@ -21,11 +22,17 @@ def decompose_on_host(
     operands = [_on_host(context, matrix) for matrix in matrices]
     nbytes = profiling.bytes_of(matrices)
     with profiling.timed("host_calls", f"LAPACK {decomposition}", context.name, nbytes):
-        factors = quietly(_factor, decomposition, operands, full)
-    results = tuple(context.empty(factor.shape, factor.dtype) for factor in factors)
-    for result, factor in zip(results, factors, strict=True):
-        context.write(result, np.ascontiguousarray(factor))
-    return results
+        factors = None
+        if not full and is_tall(decomposition, *matrices[0].shape[1:]):
+            factors = quietly(_factor_tall, context, decomposition, operands[0])
+        factors = factors or quietly(_factor, decomposition, operands, full)
+    return tuple(f if isinstance(f, View) else _uploaded(context, f) for f in factors)
+
+
+def _uploaded(context: Context, array: HostArray) -> View:
+    view = context.empty(array.shape, array.dtype)
+    context.write(view, np.ascontiguousarray(array))
+    return view
 
 
 def _on_host(context: Context, view: View) -> HostArray:
@@ -33,13 +40,28 @@ def _on_host(context: Context, view: View) -> HostArray:
     return context.read(view) if direct is None else direct
 
 
+def _factor_tall(
+    context: Context, decomposition: Decomposition, stack: HostArray
+) -> Sequence[HostArray | View] | None:
+    """The large factor is written in its place, if the host can touch that."""
+    large = direct = None
+    if decomposition != "svdvals":
+        large = context.empty(stack.shape, stack.dtype)
+        direct = context.host_access(large, write=True)
+    places = [None] * len(stack) if direct is None else list(direct)
+    attempts = map(partial(factor_tall, decomposition), stack, places)
+    each = list(takewhile(bool, attempts))
+    if len(each) < len(stack):
+        return None
+    return [
+        large if large and f[0] is places[0] else np.stack(f) if f[1:] else f[0][None]
+        for f in zip(*each, strict=True)
+    ]
+
+
 def _factor(decomposition: Decomposition, operands: list[HostArray], full: bool) -> list[HostArray]:
     if decomposition == "householder":
         return list(np.linalg.qr(operands[0], mode="raw"))
-    if decomposition in ("qr", "svd", "svdvals") and not full:
-        each = list(takewhile(bool, (factor_tall(decomposition, m) for m in operands[0])))
-        if len(each) == len(operands[0]):
-            return [np.stack(f) if f[1:] else f[0][None] for f in zip(*each, strict=True)]
     options: dict[str, dict[str, object]] = {
         "qr": {"mode": "complete" if full else "reduced"},
         "svd": {"full_matrices": full},

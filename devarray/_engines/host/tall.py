@@ -6,18 +6,21 @@ number demands, so that the errors stay those of LAPACK. Otherwise LAPACK factor
 that fit the cache, and then their triangles. As in NumPy, the work is done in double precision.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from devarray._core.ops.dtypes import HostArray
-from devarray._engines.host.threads import even_shares, run_parallel, thread_count
+from devarray._core.memory import layout
+from devarray._core.ops.dtypes import HostArray, kind_of
+from devarray._engines.host import thin
+from devarray._engines.host.threads import Result, even_shares, run_parallel, thread_count
 
 _FEWEST_ELEMENTS = 1 << 17
 _LEAST_ASPECT = 8
 _MOST_COLUMNS = 1024
 _PRODUCT_ELEMENTS = 1 << 18  # of a block that is widened and multiplied while it is in the cache
+_TILED_ELEMENTS = 1 << 17  # the same, where each thread has its own
 _BLOCK_ELEMENTS = 1 << 13  # of a block that LAPACK factors, too few for BLAS to start threads
 _WORST_CONDITION = 1e6  # two rounds of Cholesky make columns orthogonal up to about 1e7
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -31,30 +34,35 @@ class _Factors(NamedTuple):
     triangle: HostArray
 
 
-def factor_tall(decomposition: str, matrix: HostArray) -> list[HostArray] | None:
-    """Return the reduced factors for "qr", "svd" or "svdvals", or None to leave it to LAPACK."""
-    short, long = sorted(matrix.shape)
-    is_wide = len(matrix) < long
-    if matrix.size < _FEWEST_ELEMENTS or short > min(long // _LEAST_ASPECT, _MOST_COLUMNS):
-        return None
-    if is_wide and decomposition == "qr":
-        return None
-    tall = matrix.conj().T if is_wide else matrix
+def is_tall(decomposition: str, rows: int, columns: int) -> bool:
+    """Whether `factor_tall` suits the reduced form of a decomposition."""
+    short, long = sorted((rows, columns))
+    if decomposition not in ("svd", "svdvals") and (decomposition != "qr" or rows < columns):
+        return False
+    return short * long >= _FEWEST_ELEMENTS and short <= min(long // _LEAST_ASPECT, _MOST_COLUMNS)
+
+
+def factor_tall(
+    decomposition: str, matrix: HostArray, out: HostArray | None = None
+) -> list[HostArray] | None:
+    """Return the factors, or None to leave them to LAPACK. The large one is `out`, if given."""
+    is_wide = len(matrix) < matrix.shape[1]
+    tall = matrix.T if is_wide else matrix
     factors = _by_cholesky(tall) or _by_blocks(tall)
     if factors is None:
         return None
     basis, mixer, triangle = _with_lapacks_signs(factors)
     dtype, real = matrix.dtype, matrix.real.dtype
-    if decomposition == "qr":
-        return [_product(basis, mixer, dtype), np.triu(triangle).astype(dtype)]
     if decomposition == "svdvals":
         return [np.linalg.svdvals(triangle).astype(real)]
-    u, values, vh = np.linalg.svd(triangle.conj().T if is_wide else triangle)
+    out = np.empty(matrix.shape, dtype) if out is None else out
+    if decomposition == "qr":
+        return [_product(out, basis, mixer), np.triu(triangle).astype(dtype)]
+    u, values, vh = np.linalg.svd(triangle.T if is_wide else triangle)
     if is_wide:
-        vh = _product(basis, mixer @ vh.conj().T, dtype).conj().T
-    else:
-        u = _product(basis, mixer @ u, dtype)
-    return [u.astype(dtype, copy=False), values.astype(real), vh.astype(dtype, copy=False)]
+        _product(out.T, basis, mixer @ vh.T)
+        return [u.astype(dtype), values.astype(real), out]
+    return [_product(out, basis, mixer @ u), values.astype(real), vh.astype(dtype)]
 
 
 def _by_cholesky(matrix: HostArray) -> _Factors | None:
@@ -70,10 +78,13 @@ def _by_cholesky(matrix: HostArray) -> _Factors | None:
     triangle, mixer = _root_and_inverse(gram)
     if condition**2 * _EPSILON <= allowed:
         return _Factors(matrix, mixer, triangle)
-    basis = _product(matrix, mixer, gram.dtype)
+    basis = _product(np.empty(matrix.shape, gram.dtype), matrix, mixer)
+
+    def refine(rows: slice, block: HostArray) -> None:
+        basis[rows] += _times(block - _times(basis[rows], triangle), mixer)
+
     if condition * _EPSILON > allowed:  # an inverse leaves a larger residual than solving would
-        for rows, block in _blocks(matrix):
-            basis[rows] += (block - basis[rows] @ triangle) @ mixer
+        _for_blocks(matrix, refine)
     correction, mixer = _root_and_inverse(_gram(basis))
     return _Factors(basis, mixer, correction @ triangle)
 
@@ -122,21 +133,47 @@ def _with_lapacks_signs(factors: _Factors) -> _Factors:
     return _Factors(basis, mixer * signs, signs[:, None] * triangle)
 
 
-def _blocks(matrix: HostArray) -> Iterator[tuple[slice, HostArray]]:
-    """Yield runs of rows in double precision."""
-    width = matrix.shape[1]
-    height, double = max(_PRODUCT_ELEMENTS // width, width), np.promote_types(matrix.dtype, "f8")
-    for start in range(0, len(matrix), height):
-        rows = slice(start, start + height)
-        yield rows, matrix[rows].astype(double, copy=False)
+def _suits_tiles(matrix: HostArray) -> bool:
+    """Whether our threads share its products. Otherwise BLAS's do."""
+    return kind_of(matrix.dtype) == "f" and matrix.shape[1] <= thin.SHALLOW
+
+
+def _for_blocks(matrix: HostArray, work: Callable[[slice, HostArray], Result]) -> list[Result]:
+    """Give `work` runs of rows in double precision."""
+    (length, width), double = matrix.shape, np.promote_types(matrix.dtype, np.float64)
+
+    def run(window: tuple[slice, ...]) -> Result:
+        return work(window[0], matrix[window].astype(double, copy=False))
+
+    if _suits_tiles(matrix):
+        return run_parallel(run, layout.blocks((length,), (_TILED_ELEMENTS // width,)))
+    return [*map(run, layout.blocks((length,), (max(_PRODUCT_ELEMENTS // width, 4 * width),)))]
 
 
 def _gram(matrix: HostArray) -> HostArray:
-    return np.asarray(sum(block.conj().T @ block for _, block in _blocks(matrix)))
+    def of_block(_: slice, block: HostArray) -> HostArray:
+        if _suits_tiles(block):  # without the copy, NumPy would choose a slower routine
+            return thin.long_sums(block.copy("K").T, block)
+        return np.asarray(block.conj().T @ block)
+
+    return np.asarray(sum(_for_blocks(matrix, of_block)))
 
 
-def _product(matrix: HostArray, small: HostArray, dtype: np.dtype[np.generic]) -> HostArray:
-    out = np.empty(matrix.shape, dtype)
-    for rows, block in _blocks(matrix):
-        np.matmul(block, small, out[rows])
+def _times(block: HostArray, small: HostArray, out: HostArray | None = None) -> HostArray:
+    out = np.empty_like(block) if out is None else out
+    if _suits_tiles(block):
+        thin.short_sums(out, block, small)
+    else:
+        np.matmul(block, small, out)
+    return out
+
+
+def _product(out: HostArray, matrix: HostArray, small: HostArray) -> HostArray:
+    def multiply(rows: slice, block: HostArray) -> None:
+        if out.dtype == block.dtype:
+            _times(block, small, out[rows])
+        else:
+            out[rows] = _times(block, small)
+
+    _for_blocks(matrix, multiply)
     return out

@@ -16,7 +16,7 @@ from devarray._engines.host.threads import run_parallel
 
 TILE_WORK = 1 << 18  # multiply-adds
 _TASK_ELEMENTS = 1 << 19
-_SHALLOW = 64  # terms in each result; with more, BLAS's packing pays
+SHALLOW = 64  # terms in each result; with more, BLAS's packing pays
 _THIN_AREA = 1 << 12  # the most for the two shorter sizes of any other
 _MOST_ROWS, _MOST_COLUMNS, _MOST_TERMS = 1024, 128, 256  # in a tile
 _WINDOW = 512  # the most columns in a task
@@ -26,7 +26,7 @@ def is_thin(rows: int, columns: int, depth: int) -> bool:
     """Whether a product can be tiled, and is large enough to be worth waking our threads."""
     least, middle, most = sorted((rows, columns, depth))
     is_large = middle * most > _TASK_ELEMENTS
-    return is_large and (depth <= _SHALLOW or (least * middle <= _THIN_AREA and middle <= _WINDOW))
+    return is_large and (depth <= SHALLOW or (least * middle <= _THIN_AREA and middle <= _WINDOW))
 
 
 def multiply_thin(out: HostArray, a: HostArray, b: HostArray) -> None:

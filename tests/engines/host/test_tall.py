@@ -3,6 +3,7 @@ import pytest
 
 import devarray as xp
 from devarray._engines.host.tall import factor_tall
+from tests.support.configurations import on
 
 ROWS, COLUMNS = 11_003, 12
 
@@ -55,6 +56,14 @@ def test_signs_are_numpys(dtype, condition):
         expected = getattr(np.linalg, name)(matrix, **options)
         for ours, theirs in zip(factor_tall(name, matrix), expected, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-7, strict=True)
+
+
+@on("cpu", "opencl", "opencl-cpu-shape")
+def test_a_stack_is_factored_on_any_device(device):
+    stack = np.stack([conditioned(10, "f4"), conditioned(100, "f4")])
+    for a in (stack, stack[:1].mT):
+        u, values, vh = map(xp.to_host, xp.linalg.svd(xp.to_device(a, device), full_matrices=False))
+        np.testing.assert_allclose(u * values[:, None] @ vh, a, atol=1e-7)
 
 
 def test_a_stack_is_factored_and_nan_spreads_as_in_numpy():
