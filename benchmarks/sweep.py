@@ -1,7 +1,8 @@
 """The functions of `devarray` and `devarray.numpy` that take over 1.5 times NumPy's time.
 
 Each has several inputs; `benchmarks/sweep_cases.py` lists them. `--only` matches a case's text or
-its chapter. A case that is well within the limit in its first warm call is not timed further.
+its chapter, and takes several, as in `--only "clip|random"`. A case is timed for `--rounds` rounds
+only while it is near or over the limit.
 """
 
 import time
@@ -15,12 +16,17 @@ import devarray as xp
 import devarray.numpy as dnp
 from benchmarks import sweep_cases
 from benchmarks.checks import Check, close_to, same_bits
-from benchmarks.harness import Call, Contender, Options, Workload, measure, to_numpy, waited_for
+from benchmarks.harness import Call, Options, to_numpy, wait_until_idle, waited_for
 from benchmarks.inputs import Array
 from benchmarks.tables import format_seconds, print_header, print_row
 
 _SIZE = 4_000_000
 _MOST, _WELL_WITHIN = 1.5, 1.2
+_WITHIN_A_COLD_CALL = 0.7
+"""NumPy's first call may take twice its best time, so ours must beat that by more."""
+_TURN_SECONDS = 0.01
+"""A shorter call is repeated for this long, so that it is timed as it would run in a loop."""
+_CHECKED_AT_ONCE = 1 << 16
 _TOLERANCE = 2e-3  # NumPy adds a column of float32 in sequence
 _DECILES = np.arange(1, 10) / 10
 
@@ -41,10 +47,19 @@ def _parts(result: Any) -> tuple[Array, ...]:
     return to_numpy(tuple(result) if isinstance(result, (tuple, list)) else (result,))
 
 
+def _is_each_close(part: Array, wanted: Array) -> bool:
+    """A stricter and far quicker test than `close_to`, which decides if this one fails."""
+    if part.shape != wanted.shape or wanted.dtype.kind not in "fc":
+        return False
+    ours, theirs = part.ravel(), wanted.ravel()
+    blocks = (slice(n, n + _CHECKED_AT_ONCE) for n in range(0, ours.size, _CHECKED_AT_ONCE))
+    return all((abs(ours[b] - theirs[b]) <= _TOLERANCE * abs(theirs[b])).all() for b in blocks)
+
+
 def _agreeing_with(expected: Any) -> Check:
     def check(result: Any) -> None:
         for part, wanted in zip(_parts(result), _parts(expected), strict=True):
-            if not same_bits(part, wanted):
+            if not (same_bits(part, wanted) or _is_each_close(part, wanted)):
                 close_to(wanted, _TOLERANCE)(part)
 
     return check
@@ -56,7 +71,8 @@ def _distributed_as(expected: Array) -> Check:
     sample = expected.ravel()[::step]
     deciles = np.quantile(sample, _DECILES)[:, None]
 
-    def check(result: Array) -> None:
+    def check(draws: Any) -> None:
+        result = to_numpy(draws)
         gaps = (result.ravel()[::step] <= deciles).mean(1) - (sample <= deciles).mean(1)
         if result.shape != expected.shape or abs(gaps).max() > 4 / sample.size**0.5:
             raise AssertionError(f"wrong result: {result!r} is not distributed as {expected!r}")
@@ -68,6 +84,13 @@ def _timed(call: Call) -> tuple[float, Any]:
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result
+
+
+def _best_of_a_turn(call: Call) -> float:
+    times = [_timed(call)[0]]
+    while sum(times) < _TURN_SECONDS:
+        times.append(_timed(call)[0])
+    return min(times)
 
 
 class _Sweep:
@@ -84,54 +107,58 @@ class _Sweep:
             for device in options.devices
         }
 
-    def slow_devices(self, case: str) -> dict[xp.Device, tuple[float, float]]:
-        """Return our seconds and NumPy's, for each device on which the case is over the limit."""
+    def time(self, case: str) -> tuple[float, dict[xp.Device, float]]:
+        """Return NumPy's best seconds, and ours on each device."""
         run = _compiled(case)
         numpys = partial(run, self._numpys)
-
-        def ours(device: xp.Device) -> Call:
-            def call() -> Any:
-                with xp.default_device(device):
-                    return run(self._ours[device])
-
-            return call
-
-        first, expected = _timed(numpys)
-        to_beat = min(first, _timed(numpys)[0])
+        to_beat, expected = _timed(numpys)
         check = (_distributed_as if case.startswith("rng") else _agreeing_with)(expected)
-        close = []
-        for device in self._options.devices:
-            call = waited_for(ours(device), device).call
-            call()
-            seconds, result = _timed(call)
+        calls = {device: self._call_on(device, run) for device in self._options.devices}
+        best = {}
+        for device, call in calls.items():
+            best[device], result = _timed(call)
             try:
-                check(to_numpy(result))
+                check(result)
             except AssertionError as error:
                 raise AssertionError(f"{case} on {device}: {error}") from None
-            if seconds > _WELL_WITHIN * to_beat:
-                close.append(device)
-        if not close:
-            return {}
-        workload = Workload(case, ours, {"NumPy": Contender(numpys)}, check, {})
-        timing = measure(workload, Options(close, rounds=self._options.rounds))
-        return {
-            device: (seconds, timing.peer_seconds)
-            for device, seconds in timing.seconds.items()
-            if seconds > _MOST * timing.peer_seconds
-        }
+            del result  # the next call reuses its memory, as in a loop
+        del check, expected
+        limit = _WITHIN_A_COLD_CALL
+        for number in range(self._options.rounds + 1):
+            close = [device for device in calls if best[device] > limit * to_beat]
+            if close and number:
+                to_beat, limit = min(to_beat, _best_of_a_turn(numpys)), _WELL_WITHIN
+                wait_until_idle()  # BLAS's threads spin
+            for device in close:
+                if best[device] > limit * to_beat:
+                    best[device] = min(best[device], _best_of_a_turn(calls[device]))
+        return to_beat, best
+
+    def _call_on(self, device: xp.Device, run: Callable[[Mapping[str, Any]], Any]) -> Call:
+        def call() -> Any:
+            with xp.default_device(device):
+                return run(self._ours[device])
+
+        return waited_for(call, device).call
 
 
 def report(options: Options) -> None:
     sweep = _Sweep(options)
-    wanted = [case for chapter, case in sweep_cases.cases() if options.wants(f"{chapter} {case}")]
+    texts = options.only.split("|")
+    wanted = [
+        case
+        for chapter, case in sweep_cases.cases()
+        if any(text in f"{chapter} {case}" for text in texts)
+    ]
     within = dict.fromkeys(options.devices, len(wanted))
     print_header("case", "device", "ours", "NumPy", "times NumPy's")
     for case in wanted:
         with np.errstate(all="ignore"):
-            slow = sweep.slow_devices(case)
-        for device, (ours, numpys) in slow.items():
-            within[device] -= 1
-            times = f"{ours / numpys:,.1f}"
-            print_row(f"`{case}`", device, format_seconds(ours), format_seconds(numpys), times)
+            numpys, seconds = sweep.time(case)
+        for device, ours in seconds.items():
+            if ours > _MOST * numpys:
+                within[device] -= 1
+                times = f"{ours / numpys:,.1f}"
+                print_row(f"`{case}`", device, format_seconds(ours), format_seconds(numpys), times)
     counts = ", ".join(f"{count} on {device}" for device, count in within.items())
     print(f"\nOf {len(wanted)} cases, within the limit: {counts}")
