@@ -141,7 +141,12 @@ typedef unsigned short u16;
 typedef int i32;
 typedef unsigned int u32;
 typedef float f32;
+#if CPU_SHAPE && defined(POCL_DEVICE_ADDRESS_BITS) && defined(__x86_64__)
+// A function would take two plain floats as a vector, and a loop that has one is not vectorised.
+typedef struct { union { f32 re; u32 passed_as_integer; }; f32 im; } c64;
+#else
 typedef PAIR(f32, float2) c64;
+#endif
 #if HAS_FLOAT64
 typedef double f64;
 typedef PAIR(f64, double2) c128;
