@@ -39,6 +39,7 @@ class Grouping(Protocol):
         Only a sum or a product may widen, from a real dtype, and no sum is complex. A segment with
         no rows gives the `identity`. NaNs propagate. Float sums are about as accurate as pairwise
         ones or better, and repeat exactly. No product leaves the range unless one in sequence does.
+        A sum of nothing but -0.0 is -0.0 by `Runs`, as in `reduceat`, and 0.0 by `Codes`.
         """
 
     def takes_codes(self, segments: int) -> bool:

@@ -24,7 +24,7 @@ from devarray._dispatch.checks import (
     require_ndim,
     require_writable,
 )
-from devarray._dispatch.compute import assign, contiguous, reshaped
+from devarray._dispatch.compute import assign, contiguous, reduce, reshaped
 from devarray._dispatch.index_arrays import index_array, out_of_range
 from devarray._dispatch.keys import Selection, parse_key, select
 from devarray._dispatch.operands import as_arrays, promote
@@ -94,11 +94,13 @@ class _Places:
         self.count, self.width = prod(self._extents), prod(self.view.shape[depth:])
         rows = (indices[0].size,)
         if depth == 1:
-            self.codes = contiguous(device, indices[0], int64).reshape(rows)
+            dtype = dtypes.int32 if indices[0].dtype == dtypes.int32 else int64
+            self.codes = contiguous(device, indices[0], dtype).reshape(rows)
             if self.count > SMALL_TABLE:  # a table need not reach past the last index
-                least, greatest = read_extremes(device, indices[0]).tolist()
-                if least >= 0:
-                    self.view, self.count = self.view.slice(0, 0, greatest + 1), greatest + 1
+                unsigned = self.codes.reinterpret(dtypes.UNSIGNED_OF_SIZE[dtype.itemsize])
+                last = reduce(device, "max", unsigned, rows, (0,)).item()
+                if last <= np.iinfo(dtype).max:  # or else some index is negative
+                    self.view, self.count = self.view.slice(0, 0, last + 1), last + 1
             return
         codes = stored(device, np.int64(0), indices[0].shape)
         for index, extent in zip(indices, self._extents, strict=True):

@@ -131,3 +131,29 @@ def test_values_on_and_beside_the_edges_are_in_numpys_bins(device, dtype, bins):
         result = dnp.histogram(x, ours, span, weights=weights)
         assert_equal(result[0], counts)
         assert_equal(result[1], edges)
+
+
+@both_shapes
+@pytest.mark.parametrize("dtype", "dfD")
+@pytest.mark.sweep(one_in=6)
+def test_sums_of_nothing_but_minus_zero_have_numpys_signs(device, dtype):
+    values = -np.zeros(3000, dtype)
+    values[5], values[10:12] = 0, (1, -1)
+    starts, keys = np.array([0, 1, 4, 8, 14]), np.arange(3000) // 1500
+    x, groups = xp.to_device(values, device), xp.group_by(xp.to_device(keys, device))
+    for result, expected in [
+        (dnp.add.reduceat(x, starts), np.add.reduceat(values, starts)),
+        (groups.cumulative_sum(x), values.reshape(2, -1).cumsum(1).ravel()),
+        (groups.sum(x), np.zeros(2, dtype)),
+    ]:
+        assert xp.to_host(result).tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i4", "u4", "i8"])
+@pytest.mark.parametrize("least", [0, -100])
+def test_at_on_a_long_target_takes_indices_of_any_dtype(dtype, least):
+    indices = np.arange(least * (dtype != "u4"), 100).repeat(12).astype(dtype)
+    target, expected = xp.zeros(9000, device="cpu"), np.zeros(9000)
+    dnp.add.at(target, xp.to_device(indices, "cpu"), 1)
+    np.add.at(expected, indices, 1)
+    assert_equal(target, expected)

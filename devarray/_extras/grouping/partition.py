@@ -7,7 +7,8 @@ import numpy as np
 from devarray._core.grouping import Codes, Combination, Runs
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import DType, float32, int64, is_half, kind_of, real_dtype
-from devarray._dispatch.compute import contiguous
+from devarray._core.ops.expression import term
+from devarray._dispatch.compute import assign, contiguous
 from devarray._extras.grouping.keys import Encoded
 from devarray._extras.grouping.views import offsets, stable_order, taken
 from devarray._runtime.device import Device
@@ -97,7 +98,10 @@ class Partition:
         device, dtype = self.device, values.dtype if dtype is None else dtype
         if (sorted_rows := self.prepare()) is not None:
             runs = Runs(self.starts(), sorted_rows)
-            return segment_reduce(device, combination, values, runs, self.count, dtype)
+            results = segment_reduce(device, combination, values, runs, self.count, dtype)
+            if combination == "sum" and kind_of(dtype) in "fc":  # -0.0 becomes 0.0, as by codes
+                assign(device, results, term("add", results, dtype.type(0)))
+            return results
         _, codes, _, order = self._encoded
         results = segment_reduce(device, combination, values, Codes(codes), self.count, dtype)
         return results if order is None else taken(device, results, order)

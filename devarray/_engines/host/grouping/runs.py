@@ -5,8 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from devarray._core.grouping import Combination
+from devarray._core.memory.layout import ceil_div
 from devarray._core.ops.dtypes import HostArray
-from devarray._engines.host.grouping.tables import BLOCK, UFUNCS
+from devarray._engines.host.grouping.tables import BLOCK
+from devarray._engines.host.reduce import UFUNCS
 from devarray._engines.host.scan import scan_array
 from devarray._engines.host.sorting.blocks import blocks
 from devarray._engines.host.threads import run_parallel, thread_count
@@ -17,6 +19,9 @@ _LONG_RUN = 1 << 10  # from here, a run is worth a call of its own
 def reduce_runs(
     combination: Combination, out: HostArray, values: HostArray, starts: HostArray
 ) -> None:
+    if values.shape[1] == 1:  # NumPy takes half as long over each run of a vector
+        out, values = out[:, 0], values[:, 0]
+
     def reduce(share: slice) -> None:
         own = starts[share]
         # NumPy's last run goes to the end of what it is given, so it gets one more, of one row.
@@ -26,7 +31,7 @@ def reduce_runs(
 
     # Where the dtypes differ, each call converts all the rows that it is given.
     shares = min(thread_count(), values.size // BLOCK + 1) if values.dtype == out.dtype else 1
-    run_parallel(reduce, blocks(0, starts.size, -(-starts.size // shares)))
+    run_parallel(reduce, blocks(0, starts.size, ceil_div(starts.size, shares)))
 
 
 def running_sums(out: HostArray, values: HostArray, starts: HostArray) -> None:

@@ -10,15 +10,10 @@ from devarray._core.ops.accumulations import identity
 from devarray._core.ops.dtypes import HostArray, float64, int32, kind_of
 from devarray._core.quiet import quietly
 from devarray._engines.host.pairwise import reduce_as_tree
+from devarray._engines.host.reduce import UFUNCS
 from devarray._engines.host.sorting.blocks import blocks, sample
 from devarray._engines.host.threads import run_parallel
 
-UFUNCS: dict[Combination, np.ufunc] = {
-    "sum": np.add,
-    "prod": np.multiply,
-    "min": np.minimum,
-    "max": np.maximum,
-}
 BLOCK = 1 << 16  # elements
 _ROWS_PER_SEGMENT = 4  # the fewest in a block, so that the tables are smaller than the data
 # A float sum adds about so many terms in sequence, and never more than the second number.

@@ -9,18 +9,21 @@
 
 #define NO_EXTRA (-(TOTAL)0)  // which the compiler need not add
 
+// An infinite sum has no error to add, and adding one of 0 would turn a sum of -0 into 0.
+DEVICE bool counts(TOTAL error) { return error != 0 && error - error == 0; }
+
 DEVICE void absorb(TOTAL* total, TOTAL* extra, TOTAL value, TOTAL its_extra) {
     const TOTAL sum = *total + value, taken = sum - *total;  // Knuth's two-sum
     const TOTAL error = *extra + (((*total - (sum - taken)) + (value - taken)) + its_extra);
     *total = sum;
     *extra = error;
-    if (sizeof(TOTAL) == 4 && error - error == 0) {  // or many errors' own sum would go astray
+    if (sizeof(TOTAL) == 4 && counts(error)) {  // or many errors' own sum would go astray
         *total = sum + error;
         *extra = error - (*total - sum);
     }
 }
 
-DEVICE OUT finished(TOTAL total, TOTAL extra) { return extra - extra == 0 ? total + extra : total; }
+DEVICE OUT finished(TOTAL total, TOTAL extra) { return counts(extra) ? total + extra : total; }
 
 #elif SCALED
 

@@ -55,6 +55,9 @@ KERNEL void fill_tables(GLOBAL TOTAL* tables, GLOBAL const SOURCE* values, GLOBA
                         GLOBAL const i32* narrow_codes, i64 rows, i64 width, const i64 strides[2],
                         i64 segments, i64 count, i64 lanes) {
     START(nothing, no_error);
+#if IS_SUM
+    nothing = 0;  // and not -0, which a segment without rows would keep
+#endif
     const i64 bands = (width + lanes - 1) / lanes;
     FOR_TASKS(task, count * bands) {
         const i64 share = quotient(task, bands), first = (task - share * bands) * lanes;
@@ -136,7 +139,7 @@ KERNEL void reduce_runs(GLOBAL OUT* out, GLOBAL const SOURCE* values, GLOBAL con
     }
 }
 
-#if RUNNING
+#if IS_SUM
 // A task takes `stretch` rows of a column, starting from what its first row's run holds before it.
 KERNEL void running_sums(GLOBAL OUT* out, GLOBAL const SOURCE* values, GLOBAL const TOTAL* pyramid,
                          GLOBAL const i64* starts, i64 rows, i64 width, const i64 strides[2],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from devarray._core.grouping import Combination
 from devarray._core.memory.layout import ceil_div
 from devarray._core.memory.view import View
-from devarray._core.ops.accumulations import identity
+from devarray._core.ops.accumulations import ROWS, identity
 from devarray._core.ops.dtypes import DType, float32, float64, int64, kind_of, real_dtype
 from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler, c_type
@@ -15,7 +15,6 @@ from devarray._engines.kernels.grouping import tuning
 from devarray._engines.kernels.grouping.tuning import FAN_IN
 from devarray._engines.kernels.program import Program
 
-_ROWS = {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}
 _STRETCH = {"cpu": 32 * FAN_IN, "gpu": FAN_IN}  # rows of running sums for one task
 
 
@@ -103,7 +102,7 @@ def _kernels(compiler: Compiler, combination: Combination, out: DType, source: D
     total = float64 if widens else out
     compensated = combination == "sum" and kind_of(out) == "f" and not widens
     scaled = combination == "prod" and kind_of(out) in "fc"
-    words, combine = 1 + (compensated or scaled), Call(_ROWS[combination], (total, total))
+    words, combine = 1 + (compensated or scaled), Call(ROWS[combination], (total, total))
     program = compiler.program(
         "grouping/segments.c",
         group_size=walk.group_size(compiler.limits),
@@ -121,7 +120,7 @@ def _kernels(compiler: Compiler, combination: Combination, out: DType, source: D
         IDENTITY=_identity_in_c(combination, total),
         COMPENSATED=compensated,
         SCALED=scaled,
-        RUNNING=combination == "sum",
+        IS_SUM=combination == "sum",
         WORDS=words,
         FAN_IN=FAN_IN,
         CACHED_SEGMENTS=tuning.CPU_CACHED_SEGMENTS,
@@ -134,5 +133,7 @@ def _identity_in_c(combination: Combination, dtype: DType) -> str:
     value = identity(combination, dtype).item()
     if kind_of(dtype) in "biu":
         return f"(TOTAL){value % (1 << 64):#x}U"
+    if combination == "sum":
+        return "-0.0f"  # which, unlike 0, changes no number that it is added to
     text = f"{{{value.real:g}, {value.imag:g}}}" if kind_of(dtype) == "c" else f"{value:g}"
     return text.replace("inf", "INFINITY")
