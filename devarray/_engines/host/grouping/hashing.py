@@ -1,5 +1,7 @@
 """Looking integers up in hash tables that are probed once each, as whole blocks can be."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from devarray._core.ops.dtypes import HostArray, uint16, uint32
@@ -10,6 +12,7 @@ from devarray._engines.host.threads import run_parallel
 
 _SLOTS_PER_KEY = 4  # at least, and at most twice that
 _FEWEST_SLOTS = 1 << 16  # where there are as many needles; so few stay in cache
+_Guess = Callable[[HostArray], HostArray]  # where among the keys each needle is, if anywhere
 
 
 class _Table:
@@ -41,21 +44,21 @@ def look_up(
         if left_out.size:
             tables.append(_Table(keys, left_out, multiplier, min(_FEWEST_SLOTS, needles.size) - 1))
             left_out = tables[-1].left_out
-    searched = keys[left_out]
-
-    def find(sought: HostArray, attempt: int) -> HostArray:
-        if attempt < len(tables):
-            found = tables[attempt].guess(sought).astype(np.intp)
-        else:
-            found = left_out.take(searched.searchsorted(sought), mode="clip").astype(np.intp)
-        (missed,) = (keys.take(found, mode="wrap") != sought).nonzero()
-        is_last = attempt + 1 == len(tables) + bool(left_out.size)
-        found[missed] = -1 if is_last or not missed.size else find(sought[missed], attempt + 1)
-        return found
+    guesses: list[_Guess] = [table.guess for table in tables]
+    if left_out.size:
+        searched = keys[left_out]
+        guesses.append(lambda sought: left_out.take(searched.searchsorted(sought), mode="clip"))
 
     def find_block(block: slice) -> None:
-        found = find(needles[block], 0)
+        found = _find(keys, needles[block], *guesses)
         np.less(found, 0, out=absent[block])
         out[block] = found if labels is None else labels.take(found, mode="wrap") | found >> 63
 
     run_parallel(find_block, blocks(0, needles.size, BLOCK))
+
+
+def _find(keys: HostArray, sought: HostArray, guess: _Guess, *others: _Guess) -> HostArray:
+    found = guess(sought).astype(np.intp)
+    (missed,) = (keys.take(found, mode="wrap") != sought).nonzero()
+    found[missed] = _find(keys, sought[missed], *others) if others and missed.size else -1
+    return found
