@@ -65,9 +65,8 @@ class Indexer:
         )
         first = table.restride(table.shape, table.strides, lookup.origin)
         sizes = (picks.size, lookup.length, lookup.stride * itemsize, row_bytes)
-        program.launch(
-            "move", walk.group_count(limits, picks.size, out.size), out, first, picks, *sizes
-        )
+        groups = walk.group_count(limits, picks.size, out.size)
+        program.launch("move", groups, out, first, picks, *sizes, table.nbytes <= Cpu.CACHED_BYTES)
         return True
 
     def scatter(

@@ -25,9 +25,19 @@
             *(GLOBAL piece*)(to + last) = *(GLOBAL const piece*)(from + last);  \
     }
 
+// Single elements of a table that stays in the cache are not worth asking for.
+#define MOVE_ELEMENTS(SIZE)                                              \
+    FOR_TASKS(n, count) {                                                \
+        typedef struct { u8 bytes[SIZE]; } element;                      \
+        if (!is_cached) PREFETCH(ROW(MIN(n + 2 * AHEAD, count - 1)));    \
+        ((GLOBAL element*)out)[n] = *(GLOBAL const element*)ROW(n);      \
+    }
+
 KERNEL void move(GLOBAL u8* out, GLOBAL const u8* table, GLOBAL const INDEX* indices, i64 count,
-                 i64 length, i64 stride, i64 row_bytes) {
-    if (row_bytes >= LINE) MOVE_ROWS(LINE)
+                 i64 length, i64 stride, i64 row_bytes, i64 is_cached) {
+    if (row_bytes == 4) MOVE_ELEMENTS(4)
+    else if (row_bytes == 8) MOVE_ELEMENTS(8)
+    else if (row_bytes >= LINE) MOVE_ROWS(LINE)
     else if (row_bytes >= 32) MOVE_ROWS(32)
     else if (row_bytes >= 16) MOVE_ROWS(16)
     else if (row_bytes >= 8) MOVE_ROWS(8)

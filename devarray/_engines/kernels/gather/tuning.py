@@ -5,6 +5,7 @@ class Cpu:
     LANES = 1024
     LONGEST_ROW_BYTES = 1024  # the processor asks for the rest of a longer row by itself
     AHEAD = 16  # rows
+    CACHED_BYTES = 1 << 20
     STRIPE_BITS = 10  # an ordered scatter deals the table out in stripes of this many elements
     MOST_OWNERS = 16  # each of which reads every index
 

@@ -9,14 +9,16 @@
 #define KEY_STEP_1 ((u64)0xBB67AE8584CAA73B)
 
 #if CPU_SHAPE && defined(__SIZEOF_INT128__) && !defined(__SPIR__)
-// One instruction, which PoCL's mul_hi is not.
+// One instruction, which PoCL's mul_hi is not. No vector has it, so vector code would be slower.
 #define HIGH_PRODUCT(a, b) (u64)((unsigned __int128)(a) * (b) >> 64)
+#define SCALAR_LOOP _Pragma("clang loop vectorize(disable)")
 #else
 #define HIGH_PRODUCT(a, b) mul_hi(a, b)
+#define SCALAR_LOOP
 #endif
 
 KERNEL void random_bits(GLOBAL u64* out, i64 n, const i64 key[2], const i64 counter[4]) {
-    FOR_TASKS(block, (n + 3) / 4) {
+    SCALAR_LOOP FOR_TASKS(block, (n + 3) / 4) {
         u64 word[4], k0 = key[0], k1 = key[1], carry = block;
 #pragma unroll
         for (int i = 0; i < 4; i++) {

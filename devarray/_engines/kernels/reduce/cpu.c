@@ -12,6 +12,14 @@
 #include "neighbours.h"
 #include "runs.h"
 
+#if FIND_INDEX
+// A compiler makes no vector code of a search among floats, but does of several side by side.
+#define SIDE_BY_SIDE 16
+#define FOR_RIVALS(first) \
+    _Pragma("unroll") for (int rival = 0, lane = (first); rival < SIDE_BY_SIDE; rival++, lane++)
+DEVICE ELEMENT better(ELEMENT a, ELEMENT b) { return beats(a, b) ? a : b; }
+#endif
+
 KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
                    const i64 seeds[2 * OPERANDS + 2], i64 first_task, i64 tasks, i64 kept,
                    i64 reduced, i64 splits, i64 split_stride, i64 across, i64 plain_run,
@@ -46,15 +54,25 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
                     improves |= beats(RESULT, best);
                 }
                 if (!improves) continue;
-                int lane = 0, winner = extra[0] == NO_EXTRA ? 0 : -1;
-                best = winner ? best : RESULT;
-                for (; lane < count; lane++) {
-                    winner = beats(RESULT, best) ? lane : winner;
-                    best = winner == lane ? RESULT : best;
+                int lane = 0;
+                best = RESULT;
+                if (count < SIDE_BY_SIDE) {
+                    for (; lane < count; lane++) best = better(RESULT, best);
+                } else {
+                    ELEMENT rivals[SIDE_BY_SIDE];
+                    FOR_RIVALS(count - SIDE_BY_SIDE) rivals[rival] = RESULT;
+                    for (int first = 0; first + SIDE_BY_SIDE < count; first += SIDE_BY_SIDE)
+                        FOR_RIVALS(first) rivals[rival] = better(RESULT, rivals[rival]);
+                    _Pragma("unroll") for (int apart = SIDE_BY_SIDE / 2; apart; apart /= 2)
+                        FOR_RIVALS(0)
+                            if (rival < apart) rivals[rival] = better(rivals[rival + apart], rivals[rival]);
+                    best = rivals[0];
                 }
-                if (winner < 0) continue;  // only if another thread changed the operand meanwhile
+                int winner = count;
+                FOR_LANES(count) winner = MIN(winner, beats(best, RESULT) ? count : lane);
+                if (winner == count) continue;  // only if another thread changed the operand
                 lane = winner;
-                total[0] = best;
+                total[0] = best = RESULT;
                 extra[0] = RESULT_INDEX;
 #if ENDS_EARLY
                 if (best != identity) break;

@@ -43,6 +43,15 @@ KERNEL void count_sides(GLOBAL u32* counts, GLOBAL const key_t* keys, GLOBAL con
     }
 }
 
+// A lone work-item writes every key, and overwrites those of other sides: no branch to mispredict.
+#define WRITE_SIDE(out, value)                                                   \
+    {                                                                            \
+        if (wanted == length)                                                    \
+            for (int i = 0; i < length; i++) (out)[i] = value;                   \
+        else                                                                     \
+            for (i64 i = 0, k = 0; k < wanted; k += marks[i++] == its_mark) (out)[k] = value; \
+    }
+
 // Only the first `kept` of each row are written: their `values`, or their `order`. One is null.
 KERNEL void split(GLOBAL key_t* values, GLOBAL i64* order, GLOBAL const key_t* keys,
                   GLOBAL const key_t* pivots, GLOBAL const u32* counts, i64 kept, i64 n, i64 spans,
@@ -66,23 +75,30 @@ KERNEL void split(GLOBAL key_t* values, GLOBAL i64* order, GLOBAL const key_t* k
         int length = own_length(first, end);
         GLOBAL const key_t* own = keys + row * n + first;
         u32 marks[ITEMS], before = 0, total = mark(marks, own, length, pivot, ordering);
-#if GROUP_SIZE > 1
+#if GROUP_SIZE == 1
+        const i64 places[] = {next_later, next_earlier, next_tie};
+        const int sizes[] = {length - total % TIE - total / TIE, total % TIE, total / TIE};
+        for (int side = 0; side < 3; side++) {
+            const i64 place = row * kept + places[side];
+            const int wanted = (int)MAX(MIN(sizes[side], kept - places[side]), 0);
+            const u32 its_mark = side == 2 ? TIE : side;
+            if (values) WRITE_SIDE(values + place, own[i])
+            if (order) WRITE_SIDE(order + place, first + i)
+        }
+#else
         before = group_exclusive_sum(total, scan_space, &total);
-#endif
         i64 earlier = next_earlier + before % TIE, tie = next_tie + before / TIE;
         i64 later = next_later + LOCAL_ID * ITEMS - before % TIE - before / TIE;
         bool keeps_later = later < kept;
         for (int i = 0; i < length; i++) {
             if (!keeps_later && !marks[i]) continue;
-            // Masks, as the side is a coin's toss that no processor foresees.
-            i64 is_earlier = -(i64)(marks[i] % TIE), is_tie = -(i64)(marks[i] / TIE);
-            i64 is_later = ~(is_earlier | is_tie);
-            i64 place = (earlier & is_earlier) | (tie & is_tie) | (later & is_later);
-            earlier -= is_earlier, tie -= is_tie, later -= is_later;
+            i64 place = marks[i] == 1 ? earlier : marks[i] ? tie : later;
+            earlier += marks[i] == 1, tie += marks[i] == TIE, later += !marks[i];
             if (place >= kept) continue;
             if (values) values[row * kept + place] = own[i];
             if (order) order[row * kept + place] = first + i;
         }
+#endif
         next_earlier += total % TIE;
         next_tie += total / TIE;
         next_later += TILE - total % TIE - total / TIE;
