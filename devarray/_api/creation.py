@@ -305,13 +305,31 @@ def triu(x: DeviceArray, /, *, k: int = 0) -> DeviceArray:
 def _triangle(function: str, x: DeviceArray, k: int, sign: int) -> DeviceArray:
     x = as_array(function, x)
     require_axes(function, "x", x.shape, 2)
-    rows, columns = x.shape[-2:]
-    k = max(-rows, min(as_integer(function, "k", k), columns))
-    column, diagonal = Ramp.along((rows, columns), 1), Ramp((rows, columns), (1, 0), k)
-    is_kept = term("less_equal", *(column, diagonal)[::sign])
     out = new_view(function, x._device, x.shape, x.dtype)
-    assign(x._device, out, term("where", is_kept, x._view, x.dtype.type(0)))
+    if x.dtype.itemsize in dtypes.UNSIGNED_OF_SIZE:
+        bits = dtypes.UNSIGNED_OF_SIZE[x.dtype.itemsize]
+        mask = triangle_of(function, x._device, x.shape, k, sign, ~bits.type(0))
+        kept = term("bitwise_and", x._view.reinterpret(bits), mask)
+        assign(x._device, out.reinterpret(bits), kept)
+    else:
+        mask = triangle_of(function, x._device, x.shape, k, sign, np.True_)
+        assign(x._device, out, term("where", mask, x._view, x.dtype.type(0)))
     return wrap(x._device, out)
+
+
+def triangle_of(
+    function: str, device: Device, shape: Shape, k: int, sign: int, value: dtypes.Scalar
+) -> View:
+    """Return a matrix of `value` up to the `k`th diagonal, or with a `sign` of -1 from it on.
+
+    The rest is zeros. Each row is the one above, shifted, so all are views of one line.
+    """
+    rows, columns = shape[-2:] if 0 not in shape else (1, 0)
+    k = max(-rows, min(as_integer(function, "k", k), columns))
+    diagonals = Ramp((rows + columns,), start=-rows)
+    is_kept = term("less_equal", *(diagonals, np.int64(k))[::sign])
+    line = compute(device, term("where", is_kept, value, value.dtype.type(0)), diagonals.shape)
+    return line._view.restride(shape[-2:], (-1, 1), rows)
 
 
 def meshgrid(*arrays: DeviceArray, indexing: Literal["xy", "ij"] = "xy") -> tuple[DeviceArray, ...]:

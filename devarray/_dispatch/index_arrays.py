@@ -12,9 +12,10 @@ from devarray._core.ops.dtypes import HostArray, kind_of
 from devarray._core.ops.expression import Value, cast, lower, term
 from devarray._dispatch.compute import reduce
 from devarray._dispatch.operands import common_device
-from devarray._runtime.device import Device
+from devarray._runtime.device import CPU, Device
 
 Indices = DeviceArray | HostArray | Sequence[Any] | int
+_MANY = 1 << 12
 
 
 class Index(NamedTuple):
@@ -79,10 +80,10 @@ def check_bounds(function: str, device: Device, indices: Sequence[Index]) -> Non
         host = index.host
         if host is None and len(indices) == 1 and _is_quick_to_read(index.view):
             host = device._context.read(index.view)
-        if host is None:
-            on_device.append(index)
-        else:
+        if host is not None:
             _check_extremes(function, index, int(host.min()), int(host.max()))
+        elif not _is_plainly_in_range(device, index):
+            on_device.append(index)
     if not on_device:
         return
     reaches = device._context.empty((len(on_device),), dtypes.uint64)
@@ -100,6 +101,16 @@ def check_bounds(function: str, device: Device, indices: Sequence[Index]) -> Non
 def _is_quick_to_read(index: View) -> bool:
     """Whether downloading all of it costs less than a kernel that leaves one number to download."""
     return index.contiguous and index.nbytes <= 1024
+
+
+def _is_plainly_in_range(device: Device, index: Index) -> bool:
+    """Test in one of NumPy's passes, where `_reach` takes four. Negative indices fail."""
+    view = index.view
+    if device is not CPU or view.size < _MANY:  # a kernel takes one pass anyway
+        return False
+    unsigned = view.reinterpret(dtypes.UNSIGNED_OF_SIZE[view.dtype.itemsize])
+    last: int = reduce(device, "max", unsigned, view.shape, range(view.ndim)).item()
+    return last < index.length and last <= np.iinfo(view.dtype).max
 
 
 def _reach(index: Index) -> Value:

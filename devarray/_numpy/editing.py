@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from devarray._api import creation, indexing, manipulation, searching, sorting, utility
-from devarray._array import DeviceArray
+from devarray._array import DeviceArray, wrap
 from devarray._core.memory.layout import with_extent
 from devarray._core.memory.view import Ramp
 from devarray._core.ops import dtypes
@@ -18,10 +18,11 @@ from devarray._dispatch.checks import (
     normalize_axes,
     normalize_shape,
 )
-from devarray._dispatch.compute import assign, reduce
+from devarray._dispatch.compute import assign, new_view, reduce
 from devarray._dispatch.index_arrays import out_of_range
 from devarray._dispatch.operands import SCALARS, as_scalar, common_device
 from devarray._dispatch.reductions import extreme
+from devarray._extras.grouping.views import index_dtype
 from devarray._numpy.arguments import at_least, flat_unless_axis
 from devarray._numpy.convention import ArrayLike, as_array_like, numpy_function
 from devarray._numpy.creation import asarray
@@ -131,9 +132,15 @@ def _insert_several(
     slots = indexing.take(places, order, mode="clip") + creation.arange(places.size)
     if length:
         gaps = utility.diff(slots, prepend=0, append=length + places.size)
-        sources = manipulation.repeat(creation.arange(places.size + 1), gaps)
-        assign(x._device, sources._view, term("subtract", Ramp(sources.shape), sources._view))
-        out = indexing.take(x, sources, axis=axis, mode="clip")
+        pushes = creation.arange(places.size + 1, dtype=index_dtype(length + places.size))
+        sources = manipulation.repeat(pushes, gaps)._view
+        assign(
+            x._device, sources, term("subtract", cast(Ramp(sources.shape), pushes.dtype), sources)
+        )
+        shape = with_extent(x.shape, axis, sources.size)
+        out = wrap(x._device, new_view("insert", x._device, shape, x.dtype))
+        if out.size:  # a slot takes the element before it for now, which may be -1
+            x._device._engine.gather(out._view, x._view, axis, [sources])
     else:
         out = _with_length("insert", x, axis, places.size)
     out[_at(axis, indexing.take(slots, sorting.argsort(order), mode="clip"))] = new

@@ -3,12 +3,10 @@
 from typing import Any
 
 from devarray._api import creation, manipulation, statistics
-from devarray._array import DeviceArray, view_of
-from devarray._core.memory.view import Ramp
+from devarray._array import DeviceArray, view_of, wrap
 from devarray._core.ops import dtypes
-from devarray._core.ops.expression import cast, term
 from devarray._dispatch.checks import as_count, as_integer, check_shape, require_axes, require_ndim
-from devarray._dispatch.compute import assign, compute
+from devarray._dispatch.compute import assign, copied
 from devarray._dispatch.operands import promote
 from devarray._numpy.convention import ArrayLike, Target, numpy_function
 from devarray._numpy.creation import target_device
@@ -53,8 +51,9 @@ def tri(
     dtype = numeric_dtype("tri", device, dtype)
     rows, columns = (max(as_integer("tri", "a length", n), 0) for n in (N, N if M is None else M))
     shape = check_shape("tri", (rows, columns), dtype)
-    last = Ramp(shape, (1, 0), max(-rows, min(as_integer("tri", "k", k), columns)))
-    return compute(device, cast(term("less_equal", Ramp.along(shape, 1), last), dtype), shape)
+    return wrap(
+        device, copied(device, creation.triangle_of("tri", device, shape, k, 1, dtype.type(1)))
+    )
 
 
 @numpy_function

@@ -145,3 +145,33 @@ def test_isin_compares_with_a_few_values_as_it_would_search_for_them(among):
     a, among = np.r_[-0.0, np.nan, SCATTERED % 9, SCATTERED], np.asarray(among, float)
     found = xp.isin(xp.to_device(a, "cpu"), xp.to_device(among, "cpu"), invert=True)
     assert_equal(found, np.isin(a, among, invert=True))
+
+
+@on("cpu", "opencl")
+@pytest.mark.parametrize("length", [15, 16, 17, 300, 1000])
+def test_the_first_extreme_of_a_row_is_found_wherever_it_is(device, length):
+    rows = np.random.default_rng(0).integers(-60, 1, (140_000 // length, length)).astype("f4")
+    rows[::2] *= np.sign(np.arange(length) % 2 - 0.5) ** (rows[::2] == 0)  # zeros of both signs
+    for row in range(0, len(rows), 3):
+        rows[row, -1 - row % length] = np.nan if row % 2 else 1
+    assert_equal(xp.argmax(xp.to_device(rows, device), axis=1), rows.argmax(1))
+
+
+@pytest.mark.parametrize("dtype", ["?", "f2", "f8", "c8", "c16"])
+def test_triangles_keep_the_bits_on_one_side_of_any_diagonal(dtype):
+    a = np.where(random_array((2, 5, 7), "?"), -0.0, np.nan).astype(dtype).mT
+    x = xp.to_device(a, "cpu")
+    for k in (-(10**30), -7, -6, -1, 0, 3, 4, 5, 10**30):
+        near = max(-9, min(k, 9))
+        for ours, numpys in ((xp.tril, np.tril), (xp.triu, np.triu)):
+            assert xp.to_host(ours(x, k=k)).tobytes() == numpys(a, near).tobytes()
+        assert_equal(dnp.tri(7, 5, k, dtype, like=x), np.tri(7, 5, near, dtype))
+    assert xp.tril(xp.empty((0, 10**9, 10**9), dtype=xp.int8, device="cpu")).size == 0
+
+
+@pytest.mark.parametrize("least", [1.0, -0.0, -1.0, -np.inf, np.nan])
+def test_a_power_of_a_half_differs_from_a_root_only_at_minus_zero_and_infinity(least):
+    a = np.array([least, 4.0])
+    with np.errstate(invalid="ignore"):
+        expected = np.where(np.isinf(a) | (a == 0), abs(a), np.sqrt(a))
+    assert xp.to_host(xp.to_device(a, "cpu") ** 0.5).tobytes() == expected.tobytes()

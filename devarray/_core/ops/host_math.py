@@ -15,7 +15,7 @@ def cast(x: Any, out: HostArray) -> None:
     """Convert to `out`'s dtype. Floats saturate as integers, and NaN gives 0."""
     if kind_of(x.dtype) == "c" and kind_of(out.dtype) not in "cb":
         x = x.real
-    if kind_of(x.dtype) == "f" and kind_of(out.dtype) == "b":  # vectorised, unlike the cast
+    if kind_of(x.dtype) in "iuf" and kind_of(out.dtype) == "b":  # vectorised, unlike the cast
         np.not_equal(x, 0, out=out)
         return
     if kind_of(x.dtype) != "f" or kind_of(out.dtype) not in "iu":
@@ -85,8 +85,10 @@ def power(x1: Any, x2: Any, out: HostArray) -> None:
         if x2 == -1:
             np.reciprocal(x1, out=out)
             return
-        if x2 == 0.5 and x1.min() > 0:
+        if x2 == 0.5 and (least := x1.min()) > -np.inf:
             np.sqrt(x1, out=out)
+            if least <= 0:
+                out += 0  # the root of -0 is -0, but its power is 0
             return
     if kind_of(out.dtype) == "f" and (is_root := x2 == 0.5).any():
         # A square root is correctly rounded, but differs from a power at -0 and -inf.

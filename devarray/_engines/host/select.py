@@ -18,6 +18,7 @@ from devarray._engines.host.windows import (
 )
 
 BLOCK = 1 << 17  # elements
+_FILLED_RUN = 1 << 10  # from here, a repeated element is worth a call of its own
 
 
 def gather(out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -> None:
@@ -81,8 +82,10 @@ def compact(context: Context, mask: View, source: View | None) -> View:
 
 def repeat(out: View, source: View, counts: View) -> None:
     def write(target: HostArray, values: HostArray, times: HostArray) -> None:
-        if values.size == 1:
-            target[...] = values
+        if values.size * _FILLED_RUN <= target.size:
+            stops = times.cumsum().tolist()
+            for value, start, stop in zip(values, [0, *stops], stops, strict=False):
+                target[start:stop] = value
         elif target.size <= 2 * BLOCK:
             target[...] = values.repeat(times.astype(np.intp, copy=False))
         else:  # NumPy's result, which is copied, should stay in the cache

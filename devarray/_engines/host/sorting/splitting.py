@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from devarray._engines.host.masks import write_kept
 from devarray._engines.host.sorting.blocks import Array, blocks
 from devarray._engines.host.threads import run_parallel
 
@@ -44,11 +45,7 @@ def _split(keys: Array, pivot: Any, out: Array, positions: bool, descending: boo
                 target[...] = pivot
             elif target.size:
                 mask = earlier if side == 0 else not_later ^ earlier if side == 1 else ~not_later
-                found = mask.nonzero()[0][: target.size]
-                if positions:
-                    np.add(found, block.start, out=target)
-                else:
-                    keys[block].take(found, out=target, mode="wrap")
+                write_kept(target, mask, int(block.start) if positions else keys[block])
 
     run_parallel(write, range(len(parts)))
 
