@@ -1,6 +1,7 @@
 """The array's operators and subscripts."""
 
 from collections.abc import Callable
+from sys import getrefcount
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from devarray._array.host_data import refuse_complex_to_real, require_integers
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
-from devarray._core.ops.expression import cast, conversion, term
+from devarray._core.ops.expression import cast, term
 from devarray._dispatch.checks import fitted, require_writable
 from devarray._dispatch.compaction import compacted
 from devarray._dispatch.compute import apart_from, assign, compute, filled, new_view
-from devarray._dispatch.deferral import write
 from devarray._dispatch.deferral.elements import known_scalar, read_element, write_element
+from devarray._dispatch.deferral.masks import assign_selected, selected
+from devarray._dispatch.deferral.writes import TEMPORARY, assign_pending
 from devarray._dispatch.keys import (
     Selection,
     basic_view,
@@ -52,7 +54,7 @@ def get_item(x: DeviceArray, key: Any, /) -> DeviceArray:
     device = x._device
     items = parse_key(_GET, x, key)
     if mask := whole_mask(x, items):
-        return wrap(device, compacted(device, mask, x._view))
+        return selected(x, mask, key)
     selection = select(_GET, x, items)
     if not selection.indices:
         return get_item(x, items)
@@ -63,7 +65,7 @@ def get_item(x: DeviceArray, key: Any, /) -> DeviceArray:
 
 
 def set_item(x: DeviceArray, key: Any, value: Any, /) -> None:
-    device, data = x._device, x._contents
+    device, data, references = x._device, x._contents, getrefcount(value)
     if not (x._writable and isinstance(data, View)):
         require_writable(_SET, x)
         data = x._view
@@ -72,7 +74,7 @@ def set_item(x: DeviceArray, key: Any, value: Any, /) -> None:
             if not value.shape and value.dtype == view.dtype:
                 value = value if (scalar := known_scalar(value)) is None else scalar
             if _is_pending_and_fits(value, view):
-                write(device, conversion(value.dtype, value.dtype), view, [value])
+                assign_pending(x, view, value, references == TEMPORARY)
                 return
         source = _source(x, value)
         if isinstance(source, View):
@@ -81,8 +83,11 @@ def set_item(x: DeviceArray, key: Any, value: Any, /) -> None:
             filled(device, view.shape, source, view)
         return
     items = parse_key(_SET, x, key)
+    mask, is_near = whole_mask(x, items), type(value) is DeviceArray and value._device is device
+    if mask and is_near and assign_selected(x, mask, value, references == TEMPORARY):
+        return
     source = _source(x, value)
-    if (mask := whole_mask(x, items)) and source.ndim == 0:
+    if mask and source.ndim == 0:
         assign(device, x._view, term("where", mask, cast(source, x.dtype), x._view))
         return
     if mask and x.ndim > 1 and (line := x._view.try_reshape((x.size,))):  # one index is enough

@@ -81,6 +81,13 @@ class Unstored(NamedTuple):
     casts: Expression
 
 
+class Compaction(NamedTuple):
+    """How many places of a mask are true, and `compact` for any source by that mask."""
+
+    count: int  # type: ignore[assignment]
+    keep: Callable[[View | None], View]
+
+
 class Engine(Sorting, Grouping, Protocol):
     """Computes on the views of one device."""
 
@@ -174,6 +181,12 @@ class Engine(Sorting, Grouping, Protocol):
         """Return the elements of `source`, or else their positions, where `mask` is true.
 
         Both are 1-D and contiguous. The result may be empty.
+        """
+
+    def plan_compact(self, mask: View, likely: DType | None) -> Compaction:
+        """Count a mask for `compact`, and wait. It must not change while the plan is in use.
+
+        `likely` is the dtype of the first source, whose program can then do the counting.
         """
 
     def repeat(self, out: View, source: View, counts: View) -> None:

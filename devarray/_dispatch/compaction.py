@@ -27,6 +27,11 @@ def compacted(device: Device, mask: View, source: View | None) -> View:
     """Return the elements of `source`, or their flat positions, where `mask` is not zero."""
     if mask.size == 0:
         return device._context.empty((0,), dtypes.int64 if source is None else source.dtype)
-    flat = (mask.size,)
-    flags = contiguous(device, mask, dtypes.bool_).reshape(flat)
-    return device._engine.compact(flags, source and contiguous(device, source).reshape(flat))
+    flags = flattened(device, mask, dtypes.bool_)
+    return device._engine.compact(flags, source and flattened(device, source))
+
+
+def flattened(device: Device, view: View, dtype: dtypes.DType | None = None) -> View:
+    """Return the elements as a dense row, which is a copy if it must be."""
+    dense = contiguous(device, view, dtype)
+    return dense.restride((view.size,), (1,))

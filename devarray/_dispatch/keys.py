@@ -52,6 +52,8 @@ def basic_view(function: str, view: View, key: Any) -> View | None:
             picked.start * own_strides[0] * view.dtype.itemsize if picked else 0
         )
         return View(view.storage, offset, (len(picked), *own_shape[1:]), own_strides, view.dtype)
+    if type(key) is tuple and len(key) == len(own_shape) and (plain := _plainly_cut(view, key)):
+        return plain
     items = key if isinstance(key, tuple) else (key,)
     spare = len(own_shape)  # the axes that an ellipsis stands for
     for item in items:
@@ -91,6 +93,31 @@ def basic_view(function: str, view: View, key: Any) -> View | None:
         shape, strides = shape + own_shape[axis:], strides + own_strides[axis:]
     if len(shape) > MAX_DIMENSIONS:
         _require_few_dimensions(function, len(shape))
+    return View(view.storage, view.offset + shift * view.dtype.itemsize, shape, strides, view.dtype)
+
+
+def _plainly_cut(view: View, key: tuple[Any, ...]) -> View | None:
+    """Take the keys of stencils quickly: for each axis, a valid int or a slice of step 1."""
+    own_shape, own_strides = view.shape, view.strides
+    shape: Shape = ()
+    strides: Shape = ()
+    shift = 0
+    for axis, item in enumerate(key):
+        extent, stride = own_shape[axis], own_strides[axis]
+        if type(item) is slice:
+            try:
+                start, stop, step = item.indices(extent)
+            except (TypeError, ValueError):
+                return None
+            if step != 1 or stop <= start:
+                return None
+            shape += (stop - start,)
+            strides += (stride,)
+            shift += start * stride
+        elif type(item) is int and -extent <= item < extent:
+            shift += item % extent * stride
+        else:
+            return None
     return View(view.storage, view.offset + shift * view.dtype.itemsize, shape, strides, view.dtype)
 
 

@@ -69,10 +69,12 @@ def unary(function: str, x: Any) -> DeviceArray:
 
 
 def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
-    """Do as `apply`, with fewer steps for a small array and its like, or a Python number."""
+    """Do as `apply`, with fewer steps for an array and its like, or a Python number."""
     if type(x1) is DeviceArray and not fusing:
         first, device = x1._contents, x1._device
-        if first.size >= device._deferred_from or not isinstance(first, View):
+        if first.size >= device._deferred_from:
+            return _large_binary(function, x1, x1, x2)
+        if not isinstance(first, View):
             pass
         elif type(x2) is DeviceArray:
             second = x2._contents
@@ -84,7 +86,24 @@ def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
             plan = _plan(function, table_row, device, first.dtype, _PYTHON_NUMBERS[type(x2)])
             operands = first, as_scalar(function, x2, plan.sources[1].dtype)
             return wrap_result(device, plan.engine_plan.run(first.shape, operands, None))
+    elif type(x2) is DeviceArray and x2._contents.size >= x2._device._deferred_from:
+        return _large_binary(function, x2, x1, x2)
     return apply(function, (x1, x2))
+
+
+def _large_binary(function: str, large: DeviceArray, x1: Any, x2: Any) -> DeviceArray:
+    device, data, other = large._device, large._contents, x2 if large is x1 else x1
+    own, shape, key = data.dtype, data.shape, _PYTHON_NUMBERS.get(type(other))
+    if key is not None:
+        plan = _plan(function, table_row, device, *((own, key) if large is x1 else (key, own)))
+        operands = _operands(function, plan, (x1, x2))
+    elif type(other) is DeviceArray and other._device is device and other._contents.shape == shape:
+        plan = _plan(function, table_row, device, x1._contents.dtype, x2._contents.dtype)
+        operands = [x1, x2] if plan.run_alike else _operands(function, plan, (x1, x2))
+    else:
+        return apply(function, (x1, x2))
+    result = defer(device, plan.expression, shape, operands)
+    return apply(function, (x1, x2)) if result is None else result
 
 
 def ternary(
@@ -122,6 +141,8 @@ def quick_operator(function: str, otherwise: Operator) -> Operator:
                 run = _plan(function, table_row, device, first.dtype, second.dtype).run_alike
                 if run:
                     return wrap_result(device, run(first, second))
+            elif first.size >= device._deferred_from:
+                return _large_binary(function, x1, x1, x2)
         return otherwise(x1, x2)
 
     return operator

@@ -142,6 +142,25 @@ class Program:
         for reduction in self.choose.sample(REDUCTIONS, self.choose.randint(1, 3)):
             self.keep(reduction(x, axis=axis, keepdims=keepdims))
 
+    def mask(self, x):
+        masks = [y for y in self.arrays if y.shape == x.shape and y.dtype == bool]
+        if masks and self.choose.random() < 0.6:
+            return self.choose.choice(masks)
+        self.keep(mask := x != self.like(x) if self.choose.random() < 0.3 else x > self.like(x))
+        return mask
+
+    def chosen(self, x, mask):
+        """Return a temporary, made of what masks select."""
+        y = self.like(x)
+        if getattr(y, "shape", ()) != ():
+            y = y[mask if self.choose.random() < 0.9 else self.mask(y)]
+        first = self.choose.choice([*self.functions, lambda same: same])(x[mask])
+        return self.choose.choice([*ARITHMETIC, lambda first, _: first])(first, y)
+
+    def select_by_mask(self):
+        x = self.any()
+        self.keep(self.chosen(x, self.mask(x)))
+
     def element(self):
         x = self.any()
         self.keep(x[self.index(x)])
@@ -163,6 +182,28 @@ class Program:
         if getattr(source, "shape", None) == x.shape:
             source = self.expression(source[key] if source.ndim else source)
         x[key] = source
+
+    def assign_temporary(self):
+        x = self.any()
+        key = self.key(x) if self.choose.random() < 0.5 else ...
+        self.store(x, key, lambda: self.expression(x[key]))
+
+    def assign_by_mask(self):
+        x = self.any()
+        mask, other = self.mask(x), self.like(x)
+        source = other if getattr(other, "shape", None) == x.shape else x
+        if self.choose.random() < 0.2:
+            x[mask] *= 2
+        else:
+            self.store(x, mask, lambda: self.chosen(self.choose.choice([x, source]), mask))
+
+    def store(self, x, key, value):
+        """Assign a value that is unnamed, or that is held by C code and so seems to be."""
+        if self.choose.random() < 0.5:
+            x[key] = value()
+        else:
+            operator.setitem(*(held := (x, key, value())))
+            self.keep(held[2])
 
     def assign_element(self):
         x, y = self.any(), self.any()
@@ -240,17 +281,20 @@ _STEPS = {
     "element": 2,
     "upload": 2,
     "allocate": 1,
-    "borrow": 0.7,
+    "borrow": 1,
     "drop": 2,
     "copy": 0.3,
     "update": 5,
     "assign": 5,
+    "assign_temporary": 4,
+    "assign_by_mask": 4,
+    "select_by_mask": 3,
     "assign_element": 2,
     "write_otherwise": 6,
     "write_bytes": 1,
     "free": 0.4,
-    "export": 1,
-    "write_shared": 2,
+    "export": 2,
+    "write_shared": 4,
     "look": 2,
     "wait": 0.3,
     "profiled": 0.3,

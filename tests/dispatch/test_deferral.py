@@ -1,6 +1,7 @@
 """Work on large arrays is put off and shares passes, within bounds, and is done when it must be."""
 
 import gc
+import operator
 import subprocess
 import sys
 import threading
@@ -10,8 +11,9 @@ import numpy as np
 import pytest
 
 import devarray as xp
+import devarray.numpy as dnp
 from devarray._core.memory import backlog
-from devarray._dispatch.deferral import calls, evaluation
+from devarray._dispatch.deferral import evaluation, writes
 from tests.support.arrays import assert_close, assert_equal, laid_out, random_array
 from tests.support.configurations import on
 from tests.support.deferral import NEVER, deferring, is_pending
@@ -56,6 +58,70 @@ def test_an_assignment_is_part_of_the_pass(device):
     assert len(passes(relax)[1]) == 1
     b[1:-1] = (a[2:] + a[:-2]) * 0.5
     assert_equal(y, b)
+
+
+@on("cpu", "opencl")
+def test_an_array_is_replaced_by_a_function_of_itself_in_one_pass(device):
+    a, x = large(device)
+
+    def step():
+        x[1:] = (x[1:] + 1) * 0.5
+
+    with xp.profile() as p:
+        xp.fuse(step)()
+    a[1:] = (a[1:] + 1) * 0.5
+    assert len(p.kernels) == 1
+    assert_equal(x, a)
+
+
+@on("cpu")
+def test_a_result_that_reads_its_own_row_sees_it_as_it_was(device):
+    a, x = large(device, shape=(900, 900))
+    for m, y in ((np, a), (xp, x)):
+        y[:] = m.minimum(y, y[:, 7, None] + y[7])
+    assert_equal(x, a)
+
+
+@on("cpu")
+def test_a_value_that_only_c_code_holds_outlasts_its_assignment(device):
+    a, x = large(device)
+    mask = x > 0
+    for key, chosen in ((..., ...), (mask, a > 0)):
+        expected, held = a[chosen] * 2, (x, key, x[key] * 2)
+        operator.setitem(*held)
+        a[chosen] = expected
+        assert_equal(x, a)
+        x += 1
+        a += 1
+        assert_equal(held[2], expected)
+
+
+@on("cpu")
+def test_windows_that_overlap_are_not_updated_twice(device):
+    a, x = large(device, shape=300_000)
+    for m, y in ((np, a), (dnp, x)):
+        windows = m.lib.stride_tricks.as_strided(y, (2, y.size - 1), (4, 4))
+        windows[:] = windows * 2
+    assert_equal(x, a)
+
+
+@on("cpu", "opencl")
+@pytest.mark.parametrize(("least", "is_one_map"), [(0, True), (2, False)])
+def test_an_assignment_by_a_dense_mask_is_one_map(device, least, is_one_map):
+    a, b = (np.random.default_rng(seed).standard_normal(SHAPE, "f4") for seed in (0, 1))
+    a[0, :3] = np.nan, -0.0, np.inf
+    x, y, mask = (xp.to_device(host, device) for host in (a, b, b > least))
+
+    def step():
+        x[mask] = x[mask] * 2 + y[mask]
+
+    with xp.profile() as p:
+        xp.fuse(step)()
+    names = [kernel.name for kernel in p.kernels]
+    assert any("scatter" in name for name in names) != is_one_map
+    assert sum(name.startswith("count") for name in names) <= 2 - is_one_map
+    a[b > least] = a[b > least] * 2 + b[b > least]
+    assert x.to_host().tobytes() == a.tobytes()
 
 
 @on("cpu")
@@ -291,14 +357,14 @@ def test_an_evaluation_that_a_write_overtakes_is_dropped(device, monkeypatch):
 @on("cpu")
 def test_a_write_waits_for_an_update_that_is_reading_its_memory(device, monkeypatch):
     (a, x), (b, y) = large(device), large(device, 1)
-    usual = calls.overwrite
+    usual = writes.overwrite
 
     def write_in_the_middle(*arguments):
         monkeypatch.undo()
         wait([threads.submit(x.fill, 0)], timeout=0.1)
         usual(*arguments)
 
-    monkeypatch.setattr(calls, "overwrite", write_in_the_middle)
+    monkeypatch.setattr(writes, "overwrite", write_in_the_middle)
     with ThreadPoolExecutor(1) as threads:
         y += x * 2
     assert_equal(y, b + a * 2)

@@ -4,7 +4,7 @@ import pytest
 
 import devarray as xp
 from devarray._core.memory.backlog import Backlog
-from devarray._dispatch.deferral import calls
+from devarray._dispatch.deferral import graph, masks, writes
 from tests.dispatch.random_programs import FUNCTIONS, LIGHT_FUNCTIONS, Program
 from tests.support.configurations import on
 from tests.support.deferral import NEVER, deferring
@@ -45,9 +45,11 @@ def test_programs_on_kernels(device, seed):
     [
         (Backlog, "before_write", lambda self, view, but=None: None),
         (Backlog, "lend", lambda self, storage: storage.lease()),
-        (calls, "is_shared", lambda operand: False),
+        (graph, "is_shared", lambda view: False),
+        (writes, "recover", lambda *arguments: None),
+        (masks, "recover", lambda *arguments: None),
     ],
-    ids=["write", "export", "shared memory"],
+    ids=["write", "export", "shared memory", "assigned value", "selected value"],
 )
 def test_a_missing_flush_is_noticed(device, monkeypatch, owner, name, faulty):
     monkeypatch.setattr(owner, name, faulty)

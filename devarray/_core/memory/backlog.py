@@ -45,6 +45,7 @@ class Pending(Strided):
 
 class Work(Protocol):
     timeline: Timeline
+    oldest: int  # the least number of any of its parts
 
     @property
     def nbytes(self) -> int:
@@ -64,7 +65,7 @@ class _Shedding(threading.local):
 class Backlog:
     """The deferred work whose results are still referred to, the oldest first.
 
-    Work joins under the device's lock, having marked its inputs `is_read_late`. It is run outside
+    Work joins under the device's lock, having told `will_read` of its inputs. It is run outside
     the lock, by whichever threads need it.
     """
 
@@ -78,13 +79,14 @@ class Backlog:
         self.lock = lock
         self.work.pop(WRITE, None)  # its thread is gone, so a wait for it would never end
 
-    def will_read(self, storage: Storage) -> None:
-        if not storage.is_read_late:
-            storage.is_read_late = True
+    def will_read(self, storage: Storage, number: int) -> None:
+        """`number` is that of the newest work so far."""
+        if not storage.last_reader:
             self._unreviewed_bytes += storage.nbytes
+        storage.last_reader = number
 
     def before_write(self, view: View, but: Work | None = None) -> None:
-        if self.work and not view.has_no_alias and view.storage.is_read_late:
+        if self.work and not view.has_no_alias and view.storage.last_reader:
             self._run_readers(view.storage, but)
 
     def lend(self, storage: Storage) -> Lease:
@@ -139,13 +141,21 @@ class Backlog:
         return hoarders
 
     def _run_readers(self, storage: Storage, but: Work | None = None) -> None:
-        while storage.is_read_late:
+        while storage.last_reader:
             with self.lock:
-                readers = [w for w in self.listed() if any(s is storage for s, _ in w.inputs())]
-                storage.is_read_late = bool(readers)
-            if readers == [but]:
+                readers = [
+                    work
+                    for work in self.listed()
+                    if work.oldest <= storage.last_reader
+                    and storage in [read for read, _ in work.inputs()]
+                ]
+                if not readers:
+                    storage.last_reader = 0
+            if but in readers:
+                readers.remove(but)
+            if not readers:
                 return
-            run_together([work for work in readers if work is not but])
+            run_together(readers)
 
 
 def run_together(works: list[Work]) -> None:

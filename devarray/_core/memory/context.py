@@ -113,7 +113,7 @@ class Context:
                     earlier.wait(write=True)
         storage, block, hold = Storage(), _Borrowed(allocation), Hold()
         storage.block, storage.hold, storage.last_lease = block, hold, None
-        storage.nbytes, storage.is_read_late = allocation.nbytes, False
+        storage.nbytes, storage.last_reader = allocation.nbytes, 0
         block.hold = ref(hold)
         return storage
 

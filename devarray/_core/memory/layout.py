@@ -46,15 +46,28 @@ def is_row_major(shape: Shape, strides: Strides) -> bool:
     return all(n == 1 or a == b for n, a, b in zip(shape, strides, expected, strict=True))
 
 
+@lru_cache(maxsize=1024)
 def broadcast_strides(shape: Shape, strides: Strides, ndim: int) -> Strides:
     own = [0 if n == 1 else stride for n, stride in zip(shape, strides, strict=True)]
     return (0,) * (ndim - len(shape)) + tuple(own)
 
 
+@lru_cache(maxsize=1024)
 def reach(shape: Shape, strides: Strides) -> tuple[int, int]:
     """Return the lowest and highest element offsets of a non-empty layout."""
     spans = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
     return sum(s for s in spans if s < 0), sum(s for s in spans if s > 0)
+
+
+@lru_cache(maxsize=1024)
+def may_overlap_itself(shape: Shape, strides: Strides) -> bool:
+    """Whether two positions could be one element, as only `as_strided` and broadcasting allow."""
+    span = 0
+    for stride, extent in sorted(zip(map(abs, strides), shape, strict=True)):
+        if extent > 1 and stride <= span:
+            return True
+        span += stride * (extent - 1)
+    return False
 
 
 def memory_order(strides: Strides) -> list[int]:
@@ -105,6 +118,7 @@ def collapse(
     return tuple(extents), [tuple(new) for new in merged]
 
 
+@lru_cache(maxsize=1024)
 def reshaped_strides(shape: Shape, strides: Strides, new_shape: Shape) -> Strides | None:
     """Return strides that show the same elements in `new_shape`, or None if that takes a copy."""
     if is_row_major(shape, strides):

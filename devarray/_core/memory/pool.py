@@ -125,7 +125,7 @@ class Pool:
     def allocate(self, nbytes: int, kind: str, timeline: Timeline) -> Storage:
         storage, released = Storage(), self._released
         storage.hold = hold = Hold()
-        storage.last_lease, storage.nbytes, storage.is_read_late = None, nbytes, False
+        storage.last_lease, storage.nbytes, storage.last_reader = None, nbytes, 0
         claim = _Claim(hold, self._release)
         claim.block = None
         with self.lock:

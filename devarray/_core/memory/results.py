@@ -41,7 +41,7 @@ class _Unpooled(View):
         if self._storage is None:
             made, host_bytes = Storage(), self._numpy.reshape(-1).view(uint8)
             made.block = Block(host_allocation(host_bytes), pool=_Unpooled)
-            made.nbytes, made.is_read_late = host_bytes.size, False
+            made.nbytes, made.last_reader = host_bytes.size, 0
             made.hold = made.last_lease = None
             self._storage = self._storage or made  # another thread may have made one meanwhile
         return self._storage
@@ -99,5 +99,11 @@ def result_in_order(context: Context, shape: Shape, dtype: DType, axes: list[int
     """Allocate with `axes` from the slowest to the fastest, or for None, row-major."""
     if axes is None:
         return new_result(context, shape, dtype)
-    dense = context.empty(tuple([shape[axis] for axis in axes]), dtype)
-    return dense.permute(layout.inverse_permutation(axes))
+    return context.empty(shape, dtype).restride(shape, strides_in_order(shape, axes))
+
+
+def strides_in_order(shape: Shape, axes: list[int] | None) -> Strides:
+    if axes is None:
+        return layout.row_major_strides(shape)
+    strides = layout.row_major_strides(tuple([shape[axis] for axis in axes]))
+    return tuple([strides[place] for place in layout.inverse_permutation(axes)])

@@ -23,12 +23,12 @@ class Storage:
     It has no `__init__`, which would be a fifth of the cost of an allocation.
     """
 
-    __slots__ = ("block", "hold", "last_lease", "nbytes", "is_read_late")
+    __slots__ = ("block", "hold", "last_lease", "nbytes", "last_reader")
     block: Block | None  # None once freed
     hold: Hold | None
     nbytes: int  # as asked for: the rest of the block holds what other arrays left there
     last_lease: weakref.ref[Lease] | None
-    is_read_late: bool  # whether deferred work may have yet to read it
+    last_reader: int  # the newest deferred work that may have yet to read it, or 0
 
     def live_block(self) -> Block:
         if self.block is None:

@@ -5,16 +5,15 @@ itself. Elsewhere a read is put off, and joins the launch or the download that u
 """
 
 from typing import Any
-from weakref import ref
 
 from devarray._array import DeviceArray, wrap_element
 from devarray._core.memory.results import unpooled
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import Scalar
 from devarray._core.ops.expression import conversion
-from devarray._dispatch.deferral.calls import is_shared, listed
+from devarray._dispatch.deferral.calls import holder_of, listed
 from devarray._dispatch.deferral.evaluation import MapNode
-from devarray._dispatch.deferral.graph import nobody
+from devarray._dispatch.deferral.graph import is_shared, nobody, outline
 from devarray._runtime.device import NEVER, Device
 
 
@@ -27,13 +26,13 @@ def read_element(x: DeviceArray, view: View) -> DeviceArray:
     if context.is_host:
         return wrap_element(device, unpooled(view.numpy().copy(), (), dtype, 1))
     if device._deferred_from != NEVER:
-        copy, is_near = conversion(dtype, dtype), context.wait_if_looping(view, write=False)
+        copy = outline(conversion(dtype, dtype), ())
+        is_near = context.wait_if_looping(view, write=False)
         with context.lock:
             if is_near and (host := context.idle_access(view, write=False)) is not None:
-                return wrap_element(device, MapNode(device, copy, [host[()]], [nobody], (), dtype))
+                return wrap_element(device, MapNode(device, copy, [host[()]], [nobody]))
             if not is_shared(view):
-                holder = ref(x if x._base is None else x._base)
-                node = MapNode(device, copy, [view], [holder], (), dtype)
+                node = MapNode(device, copy, [view], [holder_of(x)])
                 element = listed(wrap_element(device, node), node)
             else:
                 element = None

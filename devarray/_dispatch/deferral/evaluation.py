@@ -8,6 +8,7 @@ unseen, since the first thread may have gone on to overwrite its inputs.
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
+from operator import attrgetter
 
 import numpy as np
 
@@ -20,9 +21,11 @@ from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import HostArray
 from devarray._core.ops.expression import Expression, broadcast_operands
 from devarray._core.plans import reduced_dtype
-from devarray._dispatch.deferral.graph import Node, Pass, lowered, pending_nodes
+from devarray._dispatch.deferral.graph import Node, Pass, lowered, outline, pending_nodes
 from devarray._dispatch.deferral.policy import MOST_REDUCTIONS
 from devarray._runtime.device import Device
+
+_IS_ASKED = attrgetter("is_asked")
 
 
 class MapNode(Node):
@@ -30,17 +33,16 @@ class MapNode(Node):
 
     __slots__ = ()
 
-    def run(self, others: Sequence[Work] = ()) -> None:
-        while self.view is None:
-            if not self._run_fused(others):
-                self.run_in_steps()
+    def _advance(self, others: Sequence[Work]) -> None:
+        if not self._run_fused(others):
+            self.run_in_steps()
 
     def run_in_steps(self) -> None:
         """Evaluate each call by itself, on the kernels that it would have had undeferred."""
         while self.view is None:
-            for operand in self.operands:
-                if isinstance(operand, MapNode) and operand.steps:
-                    operand.run_in_steps()
+            for source in self.sources:
+                if isinstance(source, MapNode) and source.steps:
+                    source.run_in_steps()
             self._run_fused((), alone=True)
 
     def download(self, read: Callable[[View], HostArray]) -> HostArray:
@@ -65,12 +67,14 @@ class MapNode(Node):
                     results, whole = [*results, other], wider
         if not (is_alone or is_worth_a_kernel(whole)):
             return False
-        attempt(whole, results, partial(_map, whole, results))
+        store(whole, results)
         return True
 
     def _companions(self, whole: Pass, others: Sequence[Work]) -> list["MapNode"]:
         """Return the nodes that its pass should store as well."""
         wanted = [node for node in whole.nodes[-2::-1] if is_worth_storing(node)]
+        if not (wanted or others):
+            return []
         own = (self.shape, self.strides, self.timeline)
         return [
             node
@@ -80,6 +84,29 @@ class MapNode(Node):
             and node.steps
             and (node.shape, node.strides, node.timeline) == own
         ]
+
+
+class OpaqueNode(Node):
+    """What some other primitive makes of views. It is evaluated before any pass that uses it."""
+
+    __slots__ = ("compute",)
+    is_opaque = True
+    compute: Callable[..., View] | None  # takes the node and its operands
+
+    def _advance(self, others: Sequence[Work]) -> None:
+        with self.device._context.lock:
+            operands, compute = self.operands, self.compute
+        if compute is not None:
+            alone = Pass(self.expression, [], [self], 0)
+            attempt(alone, [self], lambda: [compute(self, *operands)])
+
+    def become(self, view: View) -> None:
+        super().become(view)
+        self.compute = None
+
+
+def store(whole: Pass, results: Sequence[Node]) -> None:
+    attempt(whole, results, partial(_map, whole, results))
 
 
 def _map(whole: Pass, results: Sequence[Node]) -> list[View]:
@@ -109,16 +136,16 @@ class ReduceNode(Node):
         finish: Callable[[View], object] | None,
     ) -> None:
         """`finish` changes the result in place."""
-        super().__init__(device, casts, [source], [holder], shape, reduced_dtype(reduction, casts))
+        form = outline(casts, shape)._replace(dtype=reduced_dtype(reduction, casts))
+        super().__init__(device, form, [source], [holder])
         self.reduction, self.axes, self.finish = reduction, tuple(axes), finish
         self.whole_shape = source.shape
 
-    def run(self, others: Sequence[Work] = ()) -> None:
-        while self.view is None:
-            sources = [source for source in self.operands if isinstance(source, Node)]
-            store_what_is_wanted(sources)
-            if not (self._reduce_with_others() or self._reduce()):
-                run_together([*sources])
+    def _advance(self, others: Sequence[Work]) -> None:
+        sources = self.sources
+        store_what_is_wanted(self.device, sources)
+        if not (self._reduce_with_others() or self._reduce()):
+            run_together([*sources])
 
     def _reduce_with_others(self) -> bool:
         """Make one pass of the pending reductions of the same memory, if there is a way."""
@@ -206,7 +233,7 @@ def is_worth_a_kernel(whole: Pass, reductions: Sequence[ReduceNode] = ()) -> boo
         return True
     if not whole.fits:  # an evaluated operand has added a leaf, and others still need its own
         return False
-    if any(node.is_asked for node in (*calls, *reductions)):
+    if any(map(_IS_ASKED, (*calls, *reductions))):
         return True
     elements = prod(reductions[0].whole_shape) if reductions else calls[0].size
     names = tuple([node.reduction for node in reductions])
@@ -223,7 +250,15 @@ def is_worth_storing(node: Node, may_be_temporary: bool = False) -> bool:
     return node.passes >= (2 if node.is_cheap else may_be_temporary)
 
 
-def store_what_is_wanted(sources: Sequence[Node], may_be_temporary: bool = False) -> None:
+def store_what_is_wanted(
+    device: Device, sources: Sequence[Node], may_be_temporary: bool = False
+) -> None:
     """Evaluate the nodes worth storing, ahead of a pass over `sources` that can store none."""
-    nodes = pending_nodes(sources)
-    run_together([n for n in nodes if is_worth_storing(n, may_be_temporary and n in sources)])
+    wanted = [
+        node
+        for node in device._context.backlog.listed()
+        if isinstance(node, MapNode)
+        and is_worth_storing(node, may_be_temporary and node in sources)
+    ]
+    if wanted:
+        run_together([node for node in pending_nodes(sources) if node in wanted])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from devarray._core.memory import layout
 from devarray._core.memory.backlog import Holder, Pending, Work
 from devarray._core.memory.layout import Shape, Strides
+from devarray._core.memory.results import order_like, strides_in_order
 from devarray._core.memory.storage import Storage
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import DType
@@ -28,74 +29,108 @@ def nobody() -> None:
     """The holder of what no array refers to."""
 
 
+class InTheWay(Exception):
+    """A node must be evaluated before the work in hand can go on, and outside the lock."""
+
+
+class Outline(NamedTuple):
+    """What a node takes from its expression and its operands' layouts."""
+
+    expression: Expression
+    shape: Shape
+    dtype: DType
+    size: int
+    order: list[int] | None
+    strides: Strides
+    steps: int
+    is_heavy: bool
+
+
+@lru_cache(maxsize=MOST_PLANS)
+def outline(expression: Expression, shape: Shape, *layouts: tuple[Shape, Strides]) -> Outline:
+    dtype, order = expression.dtypes[expression.results[0]], order_like(shape, *layouts)
+    strides = strides_in_order(shape, order)
+    steps, is_heavy = len(expression.steps), policy.is_heavy(expression)
+    return Outline(expression, shape, dtype, prod(shape), order, strides, steps, is_heavy)
+
+
 class Node(Pending):
     """One call's result. It has the layout that its memory will have, and is a leaf once that has.
 
     Attributes:
         operands: Nodes, views and scalars, which broadcast to one shape. Empty once evaluated.
+        sources: The nodes among them.
         holders: For each operand that is a view, what tells whether the program still has it.
         number: Its key in the backlog.
         owner: The same for the node itself. Only a node with an owner is in the backlog.
         steps, words: Upper bounds on the size of the kernel that evaluates it.
+        reads_shared: Whether something other than devarray can write to an operand.
         passes: How many passes have computed it without storing it.
         sliced: How many elements have been taken from it through windows.
     """
 
     __slots__ = (
-        *("device", "timeline", "expression", "operands", "holders", "order", "view", "owner"),
-        *(
-            "steps",
-            "words",
-            "is_heavy",
-            "is_asked",
-            "is_operand",
-            "has_windows",
-            "passes",
-            "sliced",
-        ),
-        "number",
+        *("device", "timeline", "expression", "operands", "sources", "holders", "order", "view"),
+        *("owner", "number", "oldest", "steps", "words", "passes", "sliced"),
+        *("is_heavy", "is_asked", "is_operand", "has_windows", "reads_shared"),
     )
+    is_opaque = False  # True where no other node's pass can compute it
+    oldest: int
+    steps: int
+    words: int
+    is_heavy: bool
 
     def __init__(
-        self,
-        device: Device,
-        expression: Expression,
-        operands: Sequence[Any],
-        holders: Sequence[Holder],
-        shape: Shape,
-        dtype: DType,
-        order: list[int] | None = None,
+        self, device: Device, form: Outline, operands: Sequence[Any], holders: Sequence[Holder]
     ) -> None:
         """The caller holds the device's lock, and no operand is a node that has been evaluated."""
         context = device._context
         self.device, self.timeline = device, context.current.timeline
-        self.expression, self.operands, self.holders = expression, operands, holders
-        self.shape, self.dtype, self.size, self.order = shape, dtype, prod(shape), order
-        self.strides = layout.row_major_strides(shape) if order is None else _strides(shape, order)
-        self.number = next(_numbers)
+        self.expression, self.shape, self.dtype, self.size, self.order, self.strides = form[:6]
+        self.operands, self.holders = operands, holders
+        self.number = oldest = number = next(_numbers)
         self.view: View | None = None
         self.owner: Holder = nobody
-        self.is_operand = self.has_windows = False
-        self.passes = self.sliced = 0
-        steps, words, is_heavy = len(expression.steps), 0, policy.is_heavy(expression)
+        self.is_operand = self.has_windows = self.reads_shared = False
+        self.passes = self.sliced = words = 0
+        self.sources: tuple[Node, ...] = ()
+        steps, is_heavy = form[6:]
         for operand in operands:
             if isinstance(operand, View):
                 words += ARRAY_WORDS
-                if not operand.storage.is_read_late:
-                    context.backlog.will_read(operand.storage)
+                context.backlog.will_read(operand.storage, number)
+                if is_shared(operand):
+                    self.reads_shared = True
             elif isinstance(operand, Node):
                 operand.is_operand = True
+                self.sources += (operand,)
                 steps, words = steps + operand.steps, words + operand.words
                 is_heavy = is_heavy or operand.is_heavy
+                if operand.oldest < oldest:
+                    oldest = operand.oldest
             else:
                 words += SCALAR_WORDS
-        self.steps: int = steps
-        self.words: int = words
-        self.is_heavy: bool = is_heavy
-        self.is_asked = policy.is_asked()
+        self.steps, self.words, self.is_heavy, self.oldest = steps, words, is_heavy, oldest
+        self.is_asked = policy.is_asked() if policy.fusing else False
+
+    def run(self, others: Sequence[Work] = ()) -> None:
+        while self.view is None:
+            try:
+                self._advance(others)
+            except InTheWay as hindrance:
+                (pending,) = hindrance.args
+            except (ValueError, BufferError):
+                # Only a thread that has evaluated it can have freed or mapped an input.
+                if self.view is None:
+                    raise
+                return
+            else:
+                continue
+            pending.evaluate()
 
     @abstractmethod
-    def run(self, others: Sequence[Work] = ()) -> None: ...
+    def _advance(self, others: Sequence[Work]) -> None:
+        """Try to evaluate it, or else a part of it."""
 
     @property
     def nbytes(self) -> int:
@@ -140,19 +175,24 @@ class Node(Pending):
         if self.steps <= MOST_STEPS and self.words + ARRAY_WORDS <= MOST_WORDS:
             return True
         whole = lowered([self])
-        self.steps, self.words = (
-            sum([len(n.expression.steps) for n in whole.nodes]),
-            whole.words - ARRAY_WORDS,
-        )
+        self.steps = sum([len(node.expression.steps) for node in whole.nodes])
+        self.words = whole.words - ARRAY_WORDS
         return self.steps <= MOST_STEPS and whole.fits
 
     def become(self, view: View) -> None:
         """The caller holds the device's lock."""
         backlog = self.device._context.backlog
         if self.is_operand:
-            backlog.will_read(view.storage)
-        self.view, self.operands, self.holders = view, (), ()
+            backlog.will_read(view.storage, next(_numbers))
+        self.view, self.operands, self.sources, self.holders = view, (), (), ()
         backlog.work.pop(self.number, None)
+
+
+def is_shared(view: View) -> bool:
+    """Whether something other than devarray can write to it."""
+    storage = view.storage
+    block = storage.block
+    return block is None or block.pool is None or bool(storage.last_lease and storage.leased)
 
 
 class Window(Pending):
@@ -211,13 +251,7 @@ class Pass(NamedTuple):
     expression: Expression
     operands: list[Any]
     nodes: list[Node]  # all that it computes, each after its operands
-
-    @property
-    def words(self) -> int:
-        words = len(self.expression.results) * ARRAY_WORDS
-        for operand in self.operands:
-            words += ARRAY_WORDS if isinstance(operand, View) else SCALAR_WORDS
-        return words
+    words: int
 
     @property
     def fits(self) -> bool:
@@ -235,24 +269,30 @@ def lowered(results: Sequence[Node]) -> Pass:
     places: dict[object, int] = {}  # a leaf's number, or the complement of a node's
     leaves: list[Any] = []
     calls: list[object] = []
+    words = len(results) * ARRAY_WORDS
     for number, node in enumerate(nodes):
+        if node.is_opaque:
+            raise InTheWay(node)
         calls.append(node.expression)
         for operand in node.operands:
-            place = len(leaves)
             if isinstance(operand, Node):
                 if operand.view is None:
                     calls.append(places[operand])
                     continue
                 operand = operand.view
+            place = new = len(leaves)
             if isinstance(operand, View):  # slicing twice gives two objects, but needs one load
-                same = (operand.storage, operand.offset, operand.shape, operand.strides)
-                place = places.setdefault((same, operand.dtype), place)
-            if place == len(leaves):
+                same = operand.storage, operand.offset, operand.shape, operand.strides
+                place = places.setdefault((same, operand.dtype), new)
+                words += ARRAY_WORDS * (place == new)
+            else:
+                words += SCALAR_WORDS
+            if place == new:
                 leaves.append(operand)
             calls.append(place)
         places[node] = ~number
     expression, order = _joined(tuple(calls), tuple([places[node] for node in results]))
-    return Pass(expression, [leaves[place] for place in order], nodes)
+    return Pass(expression, [leaves[place] for place in order], nodes, words)
 
 
 @lru_cache(maxsize=MOST_PLANS)
@@ -284,12 +324,6 @@ def pending_nodes(results: Iterable[Node]) -> list[Node]:
 
 def _visit(node: Node, found: dict[Node, None]) -> None:
     if node.view is None and node not in found:
-        for operand in node.operands:
-            if isinstance(operand, Node):
-                _visit(operand, found)
+        for source in node.sources:
+            _visit(source, found)
         found[node] = None
-
-
-def _strides(shape: Shape, order: list[int]) -> Strides:
-    strides = layout.row_major_strides(tuple([shape[axis] for axis in order]))
-    return tuple([strides[place] for place in layout.inverse_permutation(order)])

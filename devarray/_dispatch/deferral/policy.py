@@ -17,6 +17,10 @@ MOST_REDUCTIONS = 4  # in one pass
 REDUCTION_SCALE = 16  # a reduction of stored elements waits for others from this many thresholds
 CHEAP_STEPS = 3  # of arithmetic, which cost less to repeat than to store and load
 
+LAUNCH_ELEMENTS = 1 << 17  # a pass over so many costs about what a launch does
+# An assignment by a mask is computed at every position if one in so many is chosen.
+SPARSEST_LIGHT, SPARSEST_HEAVY = 16, 4
+
 _MOVES = {"cast", "where", "real", "imag", "conj", "complex", "negative", "positive"}
 _LINEAR = _MOVES | {"add", "subtract", "equal", "not_equal", "isnan", "isinf", "isfinite"}
 _ARITHMETIC = _LINEAR | {
@@ -48,5 +52,6 @@ def is_heavy(expression: Expression) -> bool:
     return False
 
 
+@lru_cache(maxsize=MOST_PLANS)
 def is_rounded(expression: Expression) -> bool:
     return is_heavy(expression) and any(kind_of(d) in dtypes.FLOATING for d in expression.dtypes)

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
+
 from devarray._core import profiling
-from devarray._core.engine import Accumulation, Normalization, Transform
+from devarray._core.engine import Accumulation, Compaction, Normalization, Transform
 from devarray._core.memory.backlog import Backlog
 from devarray._core.memory.context import Context
 from devarray._core.memory.scratch import Scratch
@@ -37,7 +39,7 @@ def _primitive(
     backlog: Backlog, primitive: str, function: Callable[..., Any]
 ) -> Callable[..., Any]:
     def run(*arguments: Any, **keywords: Any) -> Any:
-        if backlog.work:
+        if backlog.work and primitive != "compact":  # which writes to no existing array
             for output in _outputs(arguments):
                 backlog.before_write(output)
         if not profiling.listeners:
@@ -95,6 +97,9 @@ class HostEngine(HostSorting, HostGrouping):
 
     def compact(self, mask: View, source: View | None) -> View:
         return select.compact(self._context, mask, source)
+
+    def plan_compact(self, mask: View, likely: DType | None) -> Compaction:
+        return Compaction(int(np.count_nonzero(mask.numpy())), partial(self.compact, mask))
 
     def matmul(self, out: View, a: View, b: View) -> None:
         matmul_arrays(out.numpy(), a.numpy(), b.numpy())

@@ -8,11 +8,10 @@ from devarray._core.memory.context import Context
 from devarray._core.plans import (
     MOST_PLANS,
     concat_by_maps,
-    general_map,
     general_reduce,
     reducing_halves,
 )
-from devarray._engines.kernels.compact import compact
+from devarray._engines.kernels.compact import compact, plan_compact
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.concat import concat
 from devarray._engines.kernels.decompose import decompose
@@ -20,7 +19,7 @@ from devarray._engines.kernels.fft import fft
 from devarray._engines.kernels.gather import Indexer
 from devarray._engines.kernels.grouping import KernelGrouping
 from devarray._engines.kernels.map import map_expression
-from devarray._engines.kernels.map.dense import dense_map
+from devarray._engines.kernels.map.plans import plan_map
 from devarray._engines.kernels.matmul import matmul
 from devarray._engines.kernels.philox import random_bits
 from devarray._engines.kernels.recurrence import recurs
@@ -39,9 +38,7 @@ class KernelEngine(KernelSorting, KernelGrouping):
         compiler = Compiler(context, backend)
         super().__init__(context, compiler)
         self.map = partial(map_expression, compiler)
-        self.plan_map = lru_cache(MOST_PLANS)(
-            lambda terms: dense_map(compiler, terms, general_map(context, self, terms))
-        )
+        self.plan_map = lru_cache(MOST_PLANS)(partial(plan_map, compiler))
         self.plan_reduce = lru_cache(MOST_PLANS)(
             reducing_halves(
                 self,
@@ -59,7 +56,8 @@ class KernelEngine(KernelSorting, KernelGrouping):
         self.scan_scratch_bytes = partial(scan_scratch_bytes, compiler.limits)
         indexer = Indexer(context, compiler)
         self.gather, self.scatter = indexer.gather, indexer.scatter
-        self.compact = partial(compact, context, compiler)
+        self.plan_compact = partial(plan_compact, compiler)
+        self.compact = partial(compact, compiler)
         self.repeat = partial(repeat_by_segments, compiler)
         if compiler.limits.shape == "gpu":
             self.repeat = partial(repeat_by_search, compiler, self.searchsorted, self.gather)

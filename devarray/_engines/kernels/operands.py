@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -27,12 +28,12 @@ class Form(NamedTuple):
     is_ramp: bool = False
 
 
+_SCALAR, _form = Form(None), lru_cache(maxsize=1024)(Form)  # quicker than making a named tuple
+
+
 def forms(operands: Iterable[Operand]) -> tuple[Form, ...]:
     return tuple(
-        [
-            Form(o.strides, type(o) is Ramp) if isinstance(o, Strided) else Form(None)
-            for o in operands
-        ]
+        [_form(o.strides, type(o) is Ramp) if isinstance(o, Strided) else _SCALAR for o in operands]
     )
 
 

@@ -28,7 +28,8 @@ from devarray._engines.kernels.operands import Form, pointers_and_seeds
 from devarray._engines.kernels.program import Program, pack
 from devarray._engines.kernels.statements import Access, statements
 
-Launch = Callable[[Sequence[View], Sequence[Operand]], None]  # takes outputs, and operands
+# It takes the outputs, and operands that broadcast to their shape.
+Launch = Callable[[Sequence[View], Sequence[Operand]], None]
 
 
 def map_expression(
@@ -163,7 +164,7 @@ def _cast_apart(
 ) -> None:
     """Cast the arguments first, so that every pair of dtypes shares the last step's kernel."""
     *casts, last = expression.steps
-    values = list(operands)
+    values = broadcast_operands(operands, outputs[0].shape)
     for step in casts:
         converted = compiler.context.empty(outputs[0].shape, step.dtype)
         assign(compiler, converted, cast(values[step.arguments[0]], step.dtype))
@@ -176,6 +177,7 @@ def _map_halves(
 ) -> None:
     """Cut the slowest axis in two, at a power of two so that wide accesses stay aligned."""
     shape = outputs[0].shape
+    operands = broadcast_operands(operands, shape)
     axis = next(a for a in memory_order(outputs[0].strides) if shape[a] > 1)
     middle = 1 << (shape[axis] - 1).bit_length() >> 1
     for half in ((axis, 0, middle), (axis, middle, None)):
@@ -188,6 +190,7 @@ def _map_slices(
 ) -> None:
     """Take the shortest axis a position at a time, since a kernel cannot take them all."""
     shape = outputs[0].shape
+    operands = broadcast_operands(operands, shape)
     axis = min(range(len(shape)), key=shape.__getitem__)
     for index in range(shape[axis]):
         parts = [o.select(axis, index) if isinstance(o, Strided) else o for o in operands]
