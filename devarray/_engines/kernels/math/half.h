@@ -21,12 +21,16 @@ DEVICE f16 f32_to_f16(f32 a) {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(a));
     return narrow;
 }
-#else
-#if CPU_SHAPE && defined(POCL_DEVICE_ADDRESS_BITS) && defined(__F16C__)
+#elif CPU_SHAPE && defined(POCL_DEVICE_ADDRESS_BITS) && defined(__F16C__)
 // The mask changes nothing, but hides where the float came from. Otherwise LLVM 14 moves what
 // follows into half precision, which it then computes an element at a time.
 DEVICE f32 f16_to_f32(f16 a) {
     return as_float(as_uint(__builtin_load_halff((half*)&a)) & 0xffffe000);
+}
+DEVICE f16 f32_to_f16(f32 a) {
+    f16 narrow;
+    __builtin_store_halff(a, (half*)&narrow);
+    return narrow;
 }
 #else
 // Neither of these meets a subnormal float32 that matters, since a device may take one for zero.
@@ -35,7 +39,6 @@ DEVICE f32 f16_to_f32(f16 a) {
     const u32 subnormal = as_uint((f32)(i32)size * 0x1p-24f), other = (size << 13) + (bias << 23);
     return as_float((u32)(a & HALF_SIGN) << 16 | (size < 0x400 ? subnormal : other));
 }
-#endif
 DEVICE f16 f32_to_f16(f32 a) {
     const u32 size = as_uint(a) & 0x7fffffff;
     // The last place of 0.5 is that of the subnormals, so adding it rounds to one of them.
