@@ -119,7 +119,8 @@ def fourier_transforms():
 
 def small_matrices():
     """In teams, the last of which has no matrix; in global memory; alone; and in vectors."""
-    # Optimised, the vectors get a wrong lane in Oclgrind, though not in PoCL.
+    # The vectors are left unoptimised, since Oclgrind 21.10 gets `zext <8 x i1>` wrong: of
+    # `a > b ? (long8)1 : (long8)0` it makes 255, and the choice of a pivot's row compiles to that.
     rigs = typical(), Rig("gpu", True, local_memory=1 << 9), typical(), Rig("cpu")
     for rig, side in zip(rigs, (5, 5, 3, 3), strict=True):
         decompositions.check_briefly(rig, decompositions.normal((3, side, side), "f8"))
