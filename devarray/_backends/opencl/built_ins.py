@@ -17,7 +17,7 @@ _LANES = ("", "2", "3", "4", "8", "16")
 _CONST = "__attribute__((const))"
 _OF_ONE = (
     "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor lgamma "
-    "log log10 log1p log2 rint round sin sinh sqrt tan tanh tgamma trunc"
+    "log log10 log1p log2 logb rint round sin sinh sqrt tan tanh tgamma trunc"
 )
 
 
@@ -36,7 +36,9 @@ def _atomics(parameters: str, of: tuple[str, ...]) -> list[str]:
 def _overloads() -> dict[str, list[str]]:
     families = {
         _OF_ONE: _forms(f"{_CONST} S# @(S#)", of=_FLOATS),
-        "atan2 copysign fmod hypot nextafter pow": _forms(f"{_CONST} S# @(S#, S#)", of=_FLOATS),
+        "atan2 copysign fmod hypot nextafter pow remainder": _forms(
+            f"{_CONST} S# @(S#, S#)", of=_FLOATS
+        ),
         "fmax fmin": _forms(f"{_CONST} S# @(S#, S#)", f"{_CONST} S# @(S#, S)", of=_FLOATS),
         "fma": _forms(f"{_CONST} S# @(S#, S#, S#)", of=_FLOATS),
         "ldexp": _forms(f"{_CONST} S# @(S#, int#)", f"{_CONST} S# @(S#, int)", of=_FLOATS),

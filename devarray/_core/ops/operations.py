@@ -240,6 +240,9 @@ _LOGIC = {
 _SPECIAL = {
     "erf": _closed_form(normal.erf, "widest"),
     "erfc": _closed_form(normal.erfc, "widest"),
+    "erfcx": _special(normal.erfcx),  # only users' kernels call these three
+    "erfinv": _special(normal.erfinv),
+    "erfcinv": _special(normal.erfcinv),
     "ndtr": _closed_form(normal.ndtr, "widest"),
     "ndtri": _closed_form(normal.ndtri),
     "log_ndtr": _closed_form(normal.log_ndtr, "widest"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -92,6 +92,15 @@ class _Body:
         return result
 
 
+class _OneLaneBody(_Body):
+    """The same for a user's kernel: see `math/vector/one_lane.h`."""
+
+    def template(self, function: Callable[..., Any]) -> str:
+        if function in _ELEMENTARY:
+            return f"ON_ONE_LANE({function.__name__})({{0}})"
+        return super().template(function)
+
+
 class _WideBody(_Body):
     """The same of a wide vector. A branch runs if any lane takes it, so there can be no series."""
 
@@ -151,12 +160,15 @@ class _Variable(NDArrayOperatorsMixin):
 
 
 @cache
-def formula_definition(formula: Formula, dtype: DType, parameters: str, is_wide: bool) -> str:
+def formula_definition(
+    formula: Formula, dtype: DType, parameters: str, form: Literal["scalar", "one lane", "wide"]
+) -> str:
     """Return the C of `F(name)`, which follows `math/real.h`. Each letter is a parameter.
 
     `F(wide_name)` follows `math/vector/formulas.h`.
     """
-    body, prefix = (_WideBody(dtype), "wide_") if is_wide else (_Body(dtype), "")
+    body = {"scalar": _Body, "one lane": _OneLaneBody, "wide": _WideBody}[form](dtype)
+    prefix = "wide_" if form == "wide" else ""
     result = formula(*[_Variable(body, name, dtype) for name in parameters])
     declared = ", ".join(f"{body.NUMBER} {name}" for name in parameters)
     signature = f"DEVICE {body.NUMBER} F({prefix}{formula.__name__})({declared})"

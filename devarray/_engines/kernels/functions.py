@@ -64,7 +64,7 @@ def definitions(calls: Sequence[Call], dtypes: Sequence[DType] = (), one_lane: b
         ):
             lines.append(f'#include "math/{_HEADERS[kind_of(dtype)]}.h"')
         in_vectors = [] if one_lane else [call for call in own if vector_function(call)]
-        if one_lane and any(map(_has_one_lane_form, own)):
+        if one_lane and any(_has_one_lane_form(c) or OPERATIONS[c.operation].formula for c in own):
             lines.append('#include "math/vector/one_lane.h"')
         if in_vectors:
             lines.append('#include "math/vector/functions.h"')
@@ -111,9 +111,12 @@ def _definition(call: Call, one_lane: bool) -> str:
     if row.formula is None or kind_of(dtype) != "f":
         return definition
     names = _ARITY_NAMES[: len(call.arguments)]
-    lines = [formula_definition(row.formula, dtype, names, False), definition]
+    lines = [
+        formula_definition(row.formula, dtype, names, "one lane" if one_lane else "scalar"),
+        definition,
+    ]
     if vector_function(call) and not one_lane:
-        lines += ["#if CPU_SHAPE", formula_definition(row.formula, dtype, names, True), "#endif"]
+        lines += ["#if CPU_SHAPE", formula_definition(row.formula, dtype, names, "wide"), "#endif"]
     return "\n".join(lines)
 
 

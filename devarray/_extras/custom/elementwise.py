@@ -1,6 +1,8 @@
 """`ElementwiseKernel`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -19,15 +21,23 @@ from devarray._extras.custom import checks
 from devarray._runtime.device import Device
 from devarray._runtime.streams import Stream
 
-_Checked = tuple[list[DType], Shape]  # of every parameter, and of the loop
-
-_MOST_SEEN = 256
+_MOST_PLANS = 256
+_DEFINE = re.compile(r"\s*(?:-D|--define-macro=?)\s*([^=]*)(?:=(.*))?", re.DOTALL)
 _CLASS = "ElementwiseKernel"
 _KEYWORDS = frozenset(
     "auto bool break case char const continue default do double else enum extern false float for "
     "goto if inline int long register return short signed sizeof static struct switch true typedef "
     "union unsigned void volatile while and or not xor".split()
 )
+
+
+@dataclass(slots=True)
+class _Plan:
+    """What is known of the calls whose arguments have the same dtypes and layouts."""
+
+    dtypes: list[DType]  # of every parameter
+    shape: Shape  # of the loop
+    launch: Callable[[Sequence[Any]], None] | None = None  # for a call in which nothing overlaps
 
 
 class ElementwiseKernel:
@@ -49,6 +59,7 @@ class ElementwiseKernel:
         return_tuple: Return a tuple even of one output.
         loop_prep: Statements that come before `operation`, for each element.
         after_loop: Statements that come after it.
+        options: NVRTC's. Those such as `"-DN=4"` define macros, and the rest have no effect.
     """
 
     def __init__(
@@ -64,6 +75,7 @@ class ElementwiseKernel:
         *,
         loop_prep: str = "",
         after_loop: str = "",
+        options: Sequence[str] = (),
     ) -> None:
         name = "kernel" if name is None else name
         checks.require_identifier(_CLASS, "name", name)
@@ -71,12 +83,16 @@ class ElementwiseKernel:
         checks.require_text(_CLASS, preamble=preamble, loop_prep=loop_prep, after_loop=after_loop)
         if isinstance(reduce_dims, str):
             raise TypeError(f"{_CLASS}: reduce_dims must be a bool; give preamble= by keyword")
-        texts = (preamble, loop_prep, operation, after_loop)
+        if not isinstance(options, (tuple, list)) or not all(isinstance(o, str) for o in options):
+            raise TypeError(f"{_CLASS}: options is {options!r}, but must be a tuple of str")
+        self._options = tuple(options)
+        defines = "".join(map(_definition, options))
+        texts = (defines, preamble, loop_prep, operation, after_loop)
         self._text = _text(name, in_params, out_params, texts, bool(reduce_dims))
         self._names = [parameter.name for parameter in self._text.parameters]
         self._inputs = sum(not parameter.is_output for parameter in self._text.parameters)
         self._no_return, self._return_tuple = no_return, return_tuple
-        self._seen: dict[object, _Checked] = {}
+        self._plans: dict[object, _Plan] = {}
         self._lists = in_params, out_params
 
     @property
@@ -90,9 +106,11 @@ class ElementwiseKernel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         text = self._text
-        make = partial(type(self), loop_prep=text.before, after_loop=text.after)
-        options = (text.merges_axes, text.preamble, self._no_return, self._return_tuple)
-        return make, (*self._lists, text.operation, text.name, *options)
+        make = partial(
+            type(self), loop_prep=text.before, after_loop=text.after, options=self._options
+        )
+        rest = (text.merges_axes, text.preamble, self._no_return, self._return_tuple)
+        return make, (*self._lists, text.operation, text.name, *rest)
 
     def __call__(
         self,
@@ -114,11 +132,9 @@ class ElementwiseKernel:
         Raises:
             CompileError: If the text is wrong. It shows the line.
         """
-        from devarray._engines.kernels.custom.elementwise import run
-
-        name, parameters = self.name, self._text.parameters
-        given = self._with_outputs(args, out)
-        device = checks.device_of(name, self._names, given)
+        name, names, inputs = self._text.name, self._names, self._inputs
+        given = args if out is None and len(args) == inputs else self._with_outputs(args, out)
+        device = checks.device_of(name, names, given)
         if block_size is not None and as_count(name, "block_size", block_size) == 0:
             raise ValueError(f"{name}: block_size must be at least 1")
         if stream is not None:
@@ -126,27 +142,33 @@ class ElementwiseKernel:
                 raise TypeError(f"{name}: stream is {stream!r}, but must be a Stream of {device}")
             with stream:
                 return self(*given, size=size)
-        for n, value in enumerate(given):
-            if not isinstance(value, (DeviceArray, *SCALARS)):
-                given[n] = as_array(name, value, device, parameters[n].name)
         size = None if size is None else as_count(name, "size", size)
-        dtypes, shape = self._checked(device, given, size)
-        for n in range(self._inputs):
-            if not isinstance(given[n], DeviceArray):
-                given[n] = checks.scalar_for(name, parameters[n].name, given[n], dtypes[n])
-        outputs = given[self._inputs :]
-        for parameter, output in zip(parameters[self._inputs :], outputs, strict=False):
-            require_writable(f"{name}: {parameter.name}", output)
         arguments = [a._view if isinstance(a, DeviceArray) else a for a in given]
-        for dtype in dtypes[len(given) :]:
-            arguments.append(device._context.empty(check_shape(name, shape, dtype), dtype))
+        forms = [
+            (a.dtype, a.shape, a.strides) if isinstance(a, View) else type(a) for a in arguments
+        ]
+        if (plan := self._plans.get(key := (device, size, *forms))) is None:
+            if not all(isinstance(value, (DeviceArray, *SCALARS)) for value in given):
+                return self(*self._uploaded(device, given), size=size)
+            if len(self._plans) >= _MOST_PLANS:
+                self._plans.clear()
+            plan = self._plans[key] = _Plan(self._dtypes(device, given), self._shape(given, size))
+        for n in range(inputs):
+            if not isinstance(arguments[n], View):
+                arguments[n] = checks.scalar_for(name, names[n], arguments[n], plan.dtypes[n])
+        outputs, may_overlap = list(given[inputs:]), False
+        for n in range(inputs, len(given)):
+            require_writable(f"{name}: {names[n]}", given[n])
+            for view in arguments[:inputs]:
+                may_overlap |= isinstance(view, View) and view.may_overlap(arguments[n])
+        for dtype in plan.dtypes[len(given) :]:
+            shape = plan.shape if plan.launch else check_shape(name, plan.shape, dtype)
+            arguments.append(device._context.empty(shape, dtype))
             outputs.append(wrap_result(device, arguments[-1]))
-        if 0 not in shape:
-            prepared = self._prepared(device, shape, arguments, len(given))
-            run(checks.compiler_of(device), self._text, shape, prepared)
-            for n in range(self._inputs, len(given)):
-                if prepared[n] is not arguments[n]:
-                    compute.assign(device, arguments[n], prepared[n])
+        if plan.launch and not may_overlap:
+            plan.launch(arguments)
+        elif 0 not in plan.shape:
+            self._run(device, plan, arguments, may_overlap)
         if self._no_return:
             return None
         return outputs[0] if len(outputs) == 1 and not self._return_tuple else tuple(outputs)
@@ -169,15 +191,13 @@ class ElementwiseKernel:
                 raise TypeError(f"{name}: output {self._names[n]} is a {kind}, not a DeviceArray")
         return given
 
-    def _checked(self, device: Device, given: list[Any], size: int | None) -> _Checked:
-        forms = [(a.dtype, a.shape) if isinstance(a, DeviceArray) else type(a) for a in given]
-        if (checked := self._seen.get(key := (device, size, *forms))) is None:
-            if len(self._seen) >= _MOST_SEEN:
-                self._seen.clear()
-            checked = self._seen[key] = self._dtypes(device, given), self._shape(given, size)
-        return checked
+    def _uploaded(self, device: Device, given: Sequence[Any]) -> list[Any]:
+        return [
+            value if isinstance(value, SCALARS) else as_array(self.name, value, device, name)
+            for name, value in zip(self._names, given, strict=False)
+        ]
 
-    def _dtypes(self, device: Device, given: list[Any]) -> list[DType]:
+    def _dtypes(self, device: Device, given: Sequence[Any]) -> list[DType]:
         """Arrays decide the placeholders. Failing those NumPy's scalars do, and then Python's."""
         name, parameters = self.name, self._text.parameters
         chosen: dict[str, tuple[DType, str]] = {}
@@ -202,14 +222,14 @@ class ElementwiseKernel:
             dtypes.append(chosen[letter][0])
         return dtypes
 
-    def _of_scalars(self, letter: str, given: list[Any]) -> DType:
+    def _of_scalars(self, letter: str, given: Sequence[Any]) -> DType:
         pairs = zip(self._text.parameters, given, strict=False)
         scalars = [value for p, value in pairs if isinstance(p.type, str) and p.type == letter]
         if not scalars:
             raise TypeError(f"{self.name}: no argument decides the type {letter}; pass the outputs")
         return promote(self.name, None, *scalars)
 
-    def _shape(self, given: list[Any], size: int | None) -> Shape:
+    def _shape(self, given: Sequence[Any], size: int | None) -> Shape:
         name, parameters = self.name, self._text.parameters
         pairs = zip(parameters, given, strict=False)
         arrays = [(p, a.shape) for p, a in pairs if isinstance(a, DeviceArray) and not p.is_raw]
@@ -230,33 +250,46 @@ class ElementwiseKernel:
                 raise ValueError(f"{name}: {parameter.name} has shape {own}, but must be {shape}")
         return shape
 
-    def _prepared(
-        self, device: Device, shape: Shape, arguments: list[Any], given: int
-    ) -> list[Any]:
+    def _run(self, device: Device, plan: _Plan, arguments: list[Any], may_overlap: bool) -> None:
         """Broadcast, make raw arrays dense, and copy the inputs that a write could change."""
-        parameters, prepared = self._text.parameters, list(arguments)
-        outputs = [(parameters[n].is_raw, arguments[n]) for n in range(self._inputs, given)]
-        for n, (parameter, view) in enumerate(zip(parameters, arguments, strict=True)):
-            if not isinstance(view, View):
-                continue
-            if (
-                outputs
-                and not parameter.is_output
-                and any(
-                    view.may_overlap(output)
-                    and not (is_raw == parameter.is_raw and view.same_elements(output))
-                    for is_raw, output in outputs
-                )
-            ):
-                view = compute.copied(device, view)
-            is_raw = parameter.is_raw
-            prepared[n] = compute.contiguous(device, view) if is_raw else view.broadcast_to(shape)
-        return prepared
+        from devarray._engines.kernels.custom import elementwise
+
+        pairs = list(zip(self._text.parameters, arguments, strict=True))
+        outputs = pairs[self._inputs :] if may_overlap else []
+        prepared, is_direct = [], not may_overlap
+        for parameter, value in pairs:
+            if isinstance(value, View):
+                is_raw = parameter.is_raw
+                if not parameter.is_output and any(
+                    value.may_overlap(output)
+                    and not (is_raw == other.is_raw and value.same_elements(output))
+                    for other, output in outputs
+                ):
+                    value = compute.copied(device, value)
+                if not is_raw:
+                    value = value.broadcast_to(plan.shape)
+                elif not value.contiguous:
+                    value, is_direct = compute.contiguous(device, value), False
+            prepared.append(value)
+        compiler = checks.compiler_of(device)
+        launch = elementwise.plan(compiler, self._text, plan.shape, prepared, may_overlap)
+        launch(prepared)
+        if is_direct:
+            plan.launch = launch
+        for n in range(self._inputs, len(pairs)):
+            if prepared[n] is not arguments[n]:
+                compute.assign(device, arguments[n], prepared[n])
+
+
+def _definition(option: str) -> str:
+    """Return the line that has an option's effect, if it has one."""
+    match = _DEFINE.fullmatch(option)
+    return f"#define {match[1]} {'1' if match[2] is None else match[2]}\n" if match else ""
 
 
 @lru_cache(maxsize=256)  # programs often make one kernel afresh for each call
 def _text(
-    name: str, inputs: str, outputs: str, texts: tuple[str, str, str, str], merges_axes: bool
+    name: str, inputs: str, outputs: str, texts: tuple[str, str, str, str, str], merges_axes: bool
 ) -> ElementwiseText:
     parameters = (*_parameters(inputs, is_output=False), *_parameters(outputs, is_output=True))
     _require_distinct(parameters)

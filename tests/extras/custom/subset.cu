@@ -86,7 +86,12 @@ __device__ double* of_reals(float x, const float* given, double* out) {
     record(floor(-x)), record(rint(x)), record(erf(x / 4)), record(fmin(x, NAN)), record(M_PI);
     record(isnan(NAN)), record(isinf(x / zero)), record(signbit(-zero)), record(ldexp(x, 3));
     record(lround(x)), record(fma(x, x, 1.f)), record(doubled(x)), record(copysign(2, -x));
-    float sine, cosine, whole;
+    float sine = 1, cosine = 2, whole;
+    std::swap(sine, cosine);
+    assert(sine == 2 && "swapped");
+    record(sine - cosine), record(remainder(x + 1, 2.f)), record(logb(x)), record(round(x - 2));
+    record((std::is_same<decltype(x), float>::value)), record(std::is_integral_v<double>);
+    record(INT32_MIN), record(UINT8_MAX > -1), record(UINT64_MAX), record(INT16_MAX * CHAR_BIT);
     int exponent;
     sincosf(x, &sine, &cosine);
     record(sine - cosine), record(frexp(x, &exponent)), record(exponent), record(modf(x, &whole));
@@ -108,6 +113,7 @@ __device__ double* of_complex(float x, double* out) {
     record(z.real()), record(imag(z)), record(w.real()), record(w.imag()), record(unset.real());
     record(unset.imag()), record(abs(z)), record(arg(z)), record(norm(w)), record(z == z);
     record(exp(w).imag()), record(sqrt(w).real()), record(pow(w, 1.5).imag());
+    record((2.f * complex<float>(INFINITY, x)).imag()), record((w / 3.0).real());
     record(thrust::polar(2.0, 0.5).imag()), record(doubled(z).real());
     return out;
 }

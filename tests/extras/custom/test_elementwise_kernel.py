@@ -127,6 +127,34 @@ def test_inputs_are_read_as_if_copied_first(device):
     assert_equal(x[1:], 1 + host[:-1])
 
 
+@on(SIMULATED_CUDA, "opencl")
+@pytest.mark.sweep(one_in=2)
+def test_an_input_outlasts_writes_to_the_same_elements(device):
+    cube = xp.ElementwiseKernel("T x", "T y", "y = 1; for (int k = 0; k < 3; k++) y *= x")
+    x, apart = up(device, [2, 3]), up(device, [0, 0])
+    assert cube(x, apart).tolist() == cube(x, apart).tolist() == [8, 27]
+    assert cube(x, x[:]).tolist() == [8, 27]
+
+
+@on_one
+def test_a_repeated_call_heeds_new_layouts_and_overlaps(device):
+    host = positions(8)
+    x, out = up(device, host), up(device, host[:4])
+    for part in 2 * [np.s_[:4], np.s_[4:], np.s_[::2], np.s_[::-2]]:
+        assert_equal(REVERSED(x[part], out), host[part][::-1])
+        assert_equal(NUMBERED(x[part], out[:1]), host[part] - host[part][-1] + host[:4])
+    assert_equal(REVERSED(x[:4], x[1:5]), host[3::-1])
+
+
+@on_one
+def test_options_define_macros_and_survive_a_pickle(device):
+    options = ("-std=c++11", "--use_fast_math", "-DA=1 + 2", "-D B", "--define-macro=F(a)=(a * 10)")
+    kernel = xp.ElementwiseKernel("T x", "T y", "y = F(x) + A + B", options=options)
+    assert pickle.loads(pickle.dumps(kernel))(up(device, [2])).tolist() == [24]
+    with pytest.raises(TypeError, match="must be a tuple of str"):
+        xp.ElementwiseKernel("T x", "T y", "y = A", options="-DA=1")
+
+
 @on_one
 def test_what_a_call_returns(device):
     x, text = up(device, [1]), ("T x", "T y", "y = x")

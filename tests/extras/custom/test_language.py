@@ -25,9 +25,11 @@ on_one = on(SIMULATED_CUDA)  # the quickest to compile; no driver sees what is r
 
 HOST_PROGRAM = """
 #include <algorithm>
+#include <cassert>
 #include <climits>
 #include <cmath>
 #include <complex>
+#include <cstdint>
 #include <cstdio>
 #define __device__
 #define __constant__ const
@@ -192,14 +194,78 @@ def test_elementary_functions_are_accurate_over_the_whole_range(device, dtype):
         np.testing.assert_allclose(result.to_host(), expected, **tolerances, err_msg=call)
 
 
+def each_of(calls, device, x, before=""):
+    outputs = ", ".join(f"T z{n}" for n in range(len(calls)))
+    body = "".join(f"z{n} = {call};" for n, call in enumerate(calls))
+    kernel = xp.ElementwiseKernel("T x", outputs, before + body)
+    return [result.to_host() for result in kernel(xp.to_device(x, device))]
+
+
+@on("opencl")
+def test_circular_functions_of_float32_take_any_angle(device):
+    """The last few are the nearest to multiples of pi / 2, at their sizes."""
+    bits = np.random.default_rng(0).integers(0, 0xFF800000, 100_000, dtype="u4")
+    edges = np.float32(2.0 ** np.array([44, 65, 86, 107, 127]))
+    close = [*map(float.fromhex, ["0x1.f9cbe2p7", "0x1.47d0fep34", "0x1.f37c8ap95"])]
+    x = np.concatenate([bits.view("f4"), edges, np.nextafter(edges, 0), np.float32(close)])
+    x, functions = x[np.isfinite(x)], (np.sin, np.cos, np.tan)
+    results = each_of([f"{f.__name__}(x)" for f in functions], device, x)
+    for function, result in zip(functions, results, strict=True):
+        np.testing.assert_array_max_ulp(result, function(x.astype("f8")).astype("f4"), 3)
+
+
+@on(SIMULATED_CUDA, "opencl")
+@pytest.mark.sweep(one_in=4)
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_special_functions(device, dtype):
+    special, info = library("scipy.special"), np.finfo(dtype)
+    sizes = [0, 1e-30, 1e-5, *np.linspace(0.01, 0.99, 50), 1 - info.eps, 1, 1.5, 2, 3, 8, np.inf]
+    x = np.array([*sizes, *np.negative(sizes), np.nan], dtype)
+    references = {name: getattr(special, name) for name in "erf erfc erfcx erfinv erfcinv".split()}
+    references |= {
+        "normcdf": special.ndtr,
+        "normcdfinv": special.ndtri,
+        "cyl_bessel_i0": special.i0,
+    }
+    results = each_of([f"{name}(x)" for name in references], device, x)
+    for (name, reference), result in zip(references.items(), results, strict=True):
+        expected = reference(x.astype("f8")).astype(dtype)
+        np.testing.assert_allclose(result, expected, rtol=40 * info.eps, err_msg=name)
+
+
 @on(SIMULATED_CUDA, "opencl")
 @pytest.mark.sweep(one_in=2)
-def test_special_functions(device):
-    special, x = library("scipy.special"), np.linspace(0.1, 0.9, 5)
-    body = "y = normcdf(x) + 10 * normcdfinv(x) + 100 * cyl_bessel_i0(x) + log(x)"
-    expected = special.ndtr(x) + 10 * special.ndtri(x) + 100 * special.i0(x) + np.log(x)
-    found = xp.ElementwiseKernel("T x", "T y", body)(xp.to_device(x, device))
-    assert_close(found, expected, rtol=1e-13)
+def test_cudas_intrinsics(device):
+    x = np.float32([-2.5, -1, -0.75, 0, 0.49999997, 0.5, 1.5, 1.25, 24, 2**23 + 1])
+    wide, whole = x.astype("f8"), x.astype(int)
+    expected = {
+        "__float2int_rd(x)": np.floor(x),
+        "__float2ll_ru(x)": np.ceil(x),
+        "__double2int_rn(x)": np.rint(x),
+        "__float2uint_rz(x)": np.maximum(whole, 0),
+        "__half2float(__float2half_rn(x / 999))": (x / 999).astype("f2"),
+        "__fadd_rn(__fmul_rn(x, x), __frcp_rn(4))": x * x + 0.25,
+        "__fmaf_rn(x, 2, __fsqrt_rn(4))": 2 * x + 2,
+        "__ffs(int(x))": [(int(n) & -int(n)).bit_length() for n in whole],
+        "round(x)": np.trunc(wide + np.copysign(0.5, wide)),
+        "sinpi(x)": np.sin(np.pi * (wide % 2)),
+        "cospif(x)": np.cos(np.pi * (wide % 2)),
+        "s - c": np.sin(np.pi * (wide % 2)) - np.cos(np.pi * (wide % 2)),
+    }
+    results = each_of(expected, device, x, before="double s, c; sincospif(x, &s, &c);")
+    for (call, wanted), result in zip(expected.items(), results, strict=True):
+        np.testing.assert_allclose(result, wanted, rtol=0, atol=2e-7, err_msg=call)
+
+
+@on_one
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_text_as_editors_save_it(device, ending):
+    preamble = "\ufeff#define TWICE(a) \\ \n  (2 * (a))  // naïve, 倍??/\nconst int one = 1;\f\n"
+    operation = "\ufeff/* ??= don't */ y\u00a0= TWICE(x)\n#if 0\nit's ≠\n#endif\n+ one // end"
+    texts = (text.replace("\n", ending) for text in (" T x\n", operation, preamble))
+    inputs, operation, preamble = texts
+    kernel = xp.ElementwiseKernel(inputs, "T y", operation, preamble=preamble)
+    assert kernel(xp.to_device(np.int32([3]), device)).tolist() == [7]
 
 
 @on("opencl-float32")

@@ -73,7 +73,7 @@ MATH(log, ONE) MATH(log10, ONE) MATH(log1p, ONE) MATH(log2, ONE) MATH(rint, ONE)
 MATH(sin, ONE) MATH(sinh, ONE) MATH(sqrt, ONE) MATH(tan, ONE) MATH(tanh, ONE) MATH(tgamma, ONE)
 MATH(trunc, ONE) MATH(atan2, TWO) MATH(copysign, TWO) MATH(fmax, TWO) MATH(fmin, TWO)
 MATH(fmod, TWO) MATH(hypot, TWO) MATH(nextafter, TWO) MATH(pow, TWO) MATH(fma, THREE)
-MATH(ldexp, SCALED) MATH(frexp, SPLIT)
+MATH(ldexp, SCALED) MATH(frexp, SPLIT) MATH(logb, ONE) MATH(remainder, TWO)
 #undef MATH
 #undef ONE
 #undef TWO

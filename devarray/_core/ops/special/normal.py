@@ -37,6 +37,14 @@ def erfc(x: Real) -> Real:
     return np.where(x == 0, 1, np.where(x < 0, 2 - tail, tail))
 
 
+def erfcx(x: Real) -> Real:
+    tail = _scaled_erfc(abs(x))
+    depth = np.minimum(abs(x), 64)  # the result is infinite from here down
+    return np.where(
+        x < 0, np.exp(depth * depth) * (2 + 2 * product_error(depth, depth)) - tail, tail
+    )
+
+
 def ndtr(x: Real) -> Real:
     tail = _normal_tail(abs(x))
     return np.where(x == 0, 0.5, np.where(x < 0, tail, 1 - tail))
@@ -61,3 +69,14 @@ def ndtri(p: Real) -> Real:
         return np.copysign(size, p - 0.5)
 
     return branch(abs(p - 0.5) <= 0.25, central, outer, p)
+
+
+def erfinv(x: Real) -> Real:
+    def central(x: Real) -> Real:
+        return x * (0.5 * _SQRT_HALF * fits.CENTRAL_QUANTILE(0.25 * (x * x)))
+
+    return branch(abs(x) <= 0.5, central, lambda x: np.copysign(erfcinv(1 - abs(x)), x), x)
+
+
+def erfcinv(x: Real) -> Real:
+    return 0 - _SQRT_HALF * ndtri(0.5 * x)

@@ -7,7 +7,7 @@
 
 // A function, so that `return` ends one element; in a loop, so that `continue` and `break` do too.
 DEVICE void element(@parameters@ const i64 i, const i64* seeds) {
-    @coordinates@
+    @locals@
     @before@
     do {
         @operation@

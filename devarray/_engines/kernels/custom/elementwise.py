@@ -31,7 +31,8 @@ from devarray._engines.kernels.custom.launching import Argument, Passed, Transla
 from devarray._engines.kernels.custom.texts import ElementwiseText
 from devarray._engines.kernels.program import pack
 
-_CUDA_ARCH = "600"  # the first with every atomic that the subset has
+# The first architecture with every atomic of the subset. OpenCL C cannot stop a kernel.
+_PREDEFINED = "#define __CUDA_ARCH__ 600\n#define assert(...) ((void)0)"
 
 
 class _Form(NamedTuple):
@@ -42,17 +43,25 @@ class _Form(NamedTuple):
     strides: Strides | None
 
 
-def run(
-    compiler: Compiler, text: ElementwiseText, shape: Shape, arguments: Sequence[Argument]
-) -> None:
-    """Views that are not raw have `shape`, which is not empty. Raw ones are contiguous."""
+def plan(
+    compiler: Compiler,
+    text: ElementwiseText,
+    shape: Shape,
+    arguments: Sequence[Argument],
+    in_place: bool,
+) -> Callable[[Sequence[Argument]], None]:
+    """Return a function that takes such arguments, and reads only where their views start.
+
+    Views that are not raw have `shape`, which is not empty. Raw ones are contiguous. `in_place`
+    tells that an input may be the same elements as an output.
+    """
     forms = [
         (a.dtype, a.shape, None if p.is_raw else a.strides)
         if isinstance(a, View)
         else (a.dtype, None, None)
         for p, a in zip(text.parameters, arguments, strict=True)
     ]
-    _plan(compiler, text, shape, tuple(forms))(arguments)
+    return _plan(compiler, text, shape, tuple(forms), in_place)
 
 
 @lru_cache(maxsize=1024)
@@ -61,6 +70,7 @@ def _plan(
     text: ElementwiseText,
     shape: Shape,
     plain_forms: tuple[tuple[DType, Shape | None, Strides | None], ...],
+    in_place: bool,
 ) -> Callable[[Sequence[Argument]], None]:
     limits, size, forms = compiler.limits, prod(shape), [_Form(*form) for form in plain_forms]
     walked = [form.strides for form in forms if form.strides is not None]
@@ -76,7 +86,8 @@ def _plan(
     )
     raw_ranks = tuple(len(f.shape) for f in forms if f.shape is not None and f.strides is None)
     rank = None if coordinates is None else len(coordinates)
-    unit, snippets = _translate(text, passed, raw_ranks, rank, compiler.context.info.has_float64)
+    has_float64 = compiler.context.info.has_float64
+    unit, snippets = _translate(text, passed, raw_ranks, rank, in_place, has_float64)
 
     strides = [layout.row_major_strides(shape), *walked]
     lanes = launching.lanes_for(limits, size)
@@ -150,25 +161,27 @@ def _translate(
     passed: tuple[Passed, ...],
     raw_ranks: tuple[int, ...],
     rank: int | None,
+    in_place: bool,
     has_float64: bool,
 ) -> Translation:
     """`seeds` holds the scalars, the size, any `rank` extents, and each raw argument's layout."""
     unit = Unit(is_cuda=True, has_float64=has_float64)
     translator = Translator(unit)
-    translator.macros.define("", "__CUDA_ARCH__", _CUDA_ARCH)
+    translator.macros.run("", _PREDEFINED)
     for parameter, argument in zip(text.parameters, passed, strict=True):
         unit.dtypes.add(argument.dtype)
         if isinstance(parameter.type, str):
             translator.bind(parameter.type, Number(argument.dtype))
+    translator.macros.run(f"{text.name}: options", text.defines)
     translator.read_definitions(f"{text.name}: preamble", text.preamble)
 
     at = 2 * sum(not argument.is_array for argument in passed)
-    indexer, coordinates = {"size": Value(f"seeds[{at}]", LONG)}, ""
+    indexer, declared = {"size": Value(f"seeds[{at}]", LONG)}, ""
     if rank is not None:
         unit.has_private_memory = True
         indexer["get"] = Value("coordinates", Array(LONG, rank or 1), PRIVATE, is_const=True)
         indexer["ndim"] = integer(rank)
-        coordinates = f"FIND_COORDINATES({rank}, seeds + {at + 1})"
+        declared = f"FIND_COORDINATES({rank}, seeds + {at + 1})"
     at += 1 + (rank or 0)
     names = {"i": Value("i", LONG, PRIVATE, True), "_ind": Value("0", VOID, members=indexer)}
     ranks = iter(raw_ranks)
@@ -180,6 +193,9 @@ def _translate(
             members = _raw_members(at, axes := next(ranks))
             value = Value(f"a{n}", Pointer(type, GLOBAL, is_const), members=members)
             at += 1 + 2 * axes
+        elif in_place and is_const:  # read before any output is written
+            value = Value(f"input{n}", type, PRIVATE, is_const)
+            declared += f" const {type.declare(value.code)} = *a{n};"
         else:
             value = Value(f"(*a{n})", type, GLOBAL, is_const)
         names[parameter.name] = value
@@ -199,7 +215,7 @@ def _translate(
             after = statements("after_loop", text.after)
     bodies = {"before": before, "operation": operation, "after": after}
     snippets = {key: unit.finished(code) for key, code in bodies.items()}
-    snippets |= {"functions": unit.preamble(), "coordinates": coordinates}
+    snippets |= {"functions": unit.preamble(), "locals": declared}
     return Translation(unit, snippets | launching.passing(passed, first_seed=0))
 
 

@@ -18,6 +18,7 @@ class Parameter(NamedTuple):
 class ElementwiseText:
     name: str
     parameters: tuple[Parameter, ...]
+    defines: str  # the `#define` lines that options ask for
     preamble: str
     before: str
     operation: str

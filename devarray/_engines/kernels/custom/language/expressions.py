@@ -199,6 +199,13 @@ class Expressions(Declarators):
             value = scopes.limit(type, self.name())
             self._arguments()
             return value
+        if (question := name.removesuffix("_v")) in scopes.TRAITS and self.accept("<"):
+            types = [self.type_name()]
+            while self.accept(","):
+                types.append(self.type_name())
+            for text in (">", "::", "value") if question == name else (">",):
+                self.expect(text)
+            return scopes.trait(question, types)
         if name in ("nan", "nanf") and self.sees("(") and self.peek(1).kind == "string":
             self.bracketed()
             return scopes.floating(float("nan"), self.unit.widest_float if name == "nan" else FLOAT)

@@ -9,6 +9,7 @@ from devarray._core.ops import dtypes
 from devarray._engines.kernels.custom.errors import Fault
 from devarray._engines.kernels.custom.language import atomics, mathematics, scopes
 from devarray._engines.kernels.custom.language.operators import (
+    address_of,
     assemble,
     assign,
     binary,
@@ -18,6 +19,7 @@ from devarray._engines.kernels.custom.language.operators import (
     element,
     lanewise,
     part,
+    require_assignable,
 )
 from devarray._engines.kernels.custom.language.unit import Unit
 from devarray._engines.kernels.custom.language.values import (
@@ -84,6 +86,23 @@ def _bit_count(unit: Unit, value: Value, *, name: str, type: Type | None = None)
     return convert(unit, binary(unit, "-", count, integer(padding)), result)
 
 
+def _first_set(unit: Unit, value: Value, *, type: Number) -> Value:
+    def body(a: Value) -> Value:
+        up_to_it = binary(unit, "^", a, binary(unit, "-", a, integer(1)))
+        return choose(unit, a, _bit_count(unit, up_to_it, name="popcount"), integer(0))
+
+    return unit.helper(INT, [convert(unit, value, type)], body)
+
+
+def _swap(unit: Unit, a: Value, b: Value) -> Value:
+    require_assignable(a)
+    require_assignable(b)
+    if a.type != b.type:
+        raise Fault("it needs two variables of one type")
+    statements = f"{a.type.declare('kept')} = *a0; *a0 = *a1; *a1 = kept;"
+    return unit.helper(VOID, [address_of(unit, a), address_of(unit, b)], lambda *_: statements)
+
+
 def _high_half(unit: Unit, a: Value, b: Value, *, type: Number | None = None) -> Value:
     is_narrow = type is None and min(a.type.size, b.type.size) < 4
     type = type or common_type(a.type, b.type)
@@ -133,8 +152,11 @@ _CUDA: dict[str, Builtin] = {
         _of_parts, formula=lambda a, b: Value(f"{a.code} * {a.code} + {b.code} * {b.code}", a.type)
     ),
     "polar": _polar,
-    "__half2float": lambda unit, a: convert(unit, convert(unit, a, unit.offered(HALF)), FLOAT),
-    "__float2half": lambda unit, a: convert(unit, convert(unit, a, FLOAT), unit.offered(HALF)),
+    "swap": _swap,
+    "__mul24": lambda unit, a, b: convert(unit, binary(unit, "*", a, b), INT),
+    "__umul24": lambda unit, a, b: convert(unit, binary(unit, "*", a, b), UINT),
+    "__ffs": partial(_first_set, type=UINT),
+    "__ffsll": partial(_first_set, type=ULONG),
     "__ldg": lambda unit, pointer: element(pointer, integer(0)),
     "__popc": partial(_bit_count, name="popcount", type=UINT),
     "__popcll": partial(_bit_count, name="popcount", type=ULONG),
@@ -151,8 +173,17 @@ _CUDA: dict[str, Builtin] = {
     "__longlong_as_double": partial(_reinterpreted, source=LONG, to=DOUBLE),
 }
 
+_CUDA_TYPES = {"half": HALF, "float": FLOAT, "double": DOUBLE, "int": INT, "uint": UINT}
+_CUDA_TYPES |= {"ll": LONG, "ull": ULONG}
+_CUDA_CONVERSION = re.compile(r"__({0})2({0})(?:_r([nzud]))?".format("|".join(_CUDA_TYPES)))
+_CUDA_ROUNDINGS = {None: "", "n": "rte", "z": "rtz", "u": "rtp", "d": "rtn"}
+
 
 def _of_cuda(unit: Unit, name: str) -> Builtin | None:
+    if match := _CUDA_CONVERSION.fullmatch(name):
+        source, to = (unit.offered(_CUDA_TYPES[word]) for word in match.group(1, 2))
+        rounded = partial(_converted, to=to, saturates=False, rounding=_CUDA_ROUNDINGS[match[3]])
+        return lambda unit, a: rounded(unit, convert(unit, a, source))
     if name.startswith("make_") and (vector := scopes.vector_name(name[5:], is_cuda=True)):
         return partial(_made, type=unit.vector(*vector))
     return _CUDA.get(name)
@@ -183,7 +214,7 @@ def _converted(unit: Unit, value: Value, *, to: Type, saturates: bool, rounding:
             raise Fault("a float can only be rounded to the nearest")
         if rounding and lane.type.kind == "f" and to.kind != "f":
             lane = convert(unit, lane, common_type(lane.type))
-            lane = Value(f"{_ROUNDINGS[rounding]}({lane.code})", lane.type)
+            lane = unit.operation(_ROUNDINGS[rounding], lane)
         if saturates and to.kind != "f" and lane.type.kind in "iu":  # a float always saturates
             for end, symbol in (("min", "<"), ("max", ">")):
                 bound, own = scopes.limit(to, end).constant, scopes.limit(lane.type, end).constant
@@ -269,7 +300,7 @@ def _store(unit: Unit, vector: Value, offset: Value, pointer: Value, *, lanes: i
     return unit.helper(VOID, [vector, offset, pointer], body)
 
 
-_ROUNDINGS = {"rte": "rint", "rtz": "trunc", "rtp": "ceil", "rtn": "floor"}
+_ROUNDINGS = {"rte": "round", "rtz": "trunc", "rtp": "ceil", "rtn": "floor"}
 _CONVERSION = re.compile(r"(as|convert)_([a-z]+[234]?)(_sat)?(?:_(rt[ezpn]))?")
 _OPENCL: dict[str, Builtin] = {
     **{f"get_{name}": partial(_position, name=name) for name in _POSITIONS},

@@ -15,9 +15,10 @@ _MOST_TOKENS = 200_000  # from macros, which can double with every line
 _MOST_DEPTH = 100
 # What these declare is either built in or outside the subset.
 _KNOWN_HEADER = re.compile(
-    r"[<\"](cupy/(complex|carray|atomics|float16|math_constants)\.(cuh|h)|cuda/std/\w+|cuda_fp16\.h"
-    r"|(math|math_constants|float|limits|stdint|stddef)\.h|c(math|float|limits|stdint|stddef)"
-    r"|limits|(thrust/)?complex(\.h)?)[>\"]"
+    r"[<\"](cupy/\w+\.(cuh|h)|cuda/std/\w+|(cuda|cuda_fp16|cuda_runtime|math_constants)\.h"
+    r"|(assert|math|float|limits|stdint|stddef|stdlib)\.h"
+    r"|c(assert|math|float|limits|stdint|stddef|stdlib)"
+    r"|algorithm|limits|type_traits|utility|(thrust/)?complex(\.h)?)[>\"]"
 )
 _NAMESPACES = ("std", "thrust", "cuda", "cupy")
 _SPELLED_OUT = {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!="}

@@ -1,5 +1,6 @@
 """Mathematical functions, which take any mix of numbers as C++'s do."""
 
+import math
 import re
 from collections.abc import Callable, Collection
 from functools import partial
@@ -14,6 +15,7 @@ from devarray._engines.kernels.custom.language.operators import (
     lanewise,
     unary,
 )
+from devarray._engines.kernels.custom.language.scopes import floating
 from devarray._engines.kernels.custom.language.unit import Unit
 from devarray._engines.kernels.custom.language.values import (
     BOOL,
@@ -37,16 +39,21 @@ WORDS = Pointer(LONG, PRIVATE, is_const=True)
 
 # These are rows of the element-wise table, which unlike a CPU driver's own can be vectorised.
 _OF_ONE = (
-    "acos acosh asin asinh atan atanh cbrt ceil cos cosh exp exp2 expm1 fabs floor isfinite isinf "
-    "log log10 log1p log2 rint signbit sin sinh sqrt tan tanh trunc"
+    "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor "
+    "isfinite isinf log log10 log1p log2 rint signbit sin sinh sqrt tan tanh trunc"
 )
 _OF_TWO = "atan2 copysign pow"
 _ROWS = {name: name for name in f"{_OF_ONE} {_OF_TWO}".split()} | {"fabs": "abs", "rint": "round"}
+_ROUNDED = "copysign(trunc(fabs(a0)) + (F)(fabs(a0) - trunc(fabs(a0)) >= (F)0.5f), a0)"
+_SIGN_OF_HALF_TURNS = "(rint(a0) == 2 * rint(rint(a0) / 2) ? 1 : -1)"
 # C on the floats a0, a1 and a2, of the type F.
 _FORMULAS = {
-    **{name: f"{name}(a0)" for name in f"{_OF_ONE} erf erfc lgamma round tgamma".split()},
-    **{name: f"{name}(a0, a1)" for name in f"{_OF_TWO} fmod hypot nextafter".split()},
+    **{name: f"{name}(a0)" for name in f"{_OF_ONE} lgamma logb tgamma".split()},
+    **{name: f"{name}(a0, a1)" for name in f"{_OF_TWO} fmod hypot nextafter remainder".split()},
     "fma": "fma(a0, a1, a2)",
+    "round": _ROUNDED,
+    "sinpi": f"(a0 == rint(a0) ? a0 * 0 : sin(PI * (a0 - rint(a0))) * {_SIGN_OF_HALF_TURNS})",
+    "cospi": "sin(PI * ((F)0.5f - fabs(a0 - 2 * rint(a0 / 2))))",
     "fdim": "a0 <= a1 ? (F)0 : a0 - a1",
     "rsqrt": "1 / sqrt(a0)",
     "exp10": "pow((F)10, a0)",
@@ -62,7 +69,10 @@ _CUDA_FORMULAS = _FORMULAS | {
     "fdivide": "a0 / a1",
     "saturate": _SATURATED.format("a0"),
     **dict.fromkeys(("lrint", "llrint"), "rint(a0)"),
-    **dict.fromkeys(("lround", "llround"), "round(a0)"),
+    **dict.fromkeys(("lround", "llround"), _ROUNDED),
+    "rcbrt": "1 / cbrt(a0)",
+    "rhypot": "1 / hypot(a0, a1)",
+    "norm3d": "hypot(hypot(a0, a1), a2)",
 }
 _EDGE = _SATURATED.format("(a2 - a0) / (a1 - a0)")
 _OPENCL_FORMULAS = _FORMULAS | {
@@ -81,6 +91,11 @@ _RESULTS = dict.fromkeys(("isnan", "isinf", "isfinite", "signbit"), BOOL)
 _RESULTS |= dict.fromkeys(("lrint", "llrint", "lround", "llround"), LONG)
 # CUDA's names for rows of the element-wise table.
 _SPECIAL = {"normcdf": "ndtr", "normcdfinv": "ndtri", "cyl_bessel_i0": "i0"}
+_SPECIAL |= {name: name for name in ("erfcx", "erfinv", "erfcinv")}
+# Steps that CUDA rounds singly, as in `__fmul_rn`. Here every step is.
+_STEP = re.compile(r"__([fd])(add|sub|mul|div|rcp|sqrt|rsqrt|maf?)_rn")
+_STEPS = {"add": "a0 + a1", "sub": "a0 - a1", "mul": "a0 * a1", "div": "a0 / a1", "rcp": "1 / a0"}
+_STEPS |= {"ma": _FORMULAS["fma"], "maf": _FORMULAS["fma"]}
 
 
 def float_type(unit: Unit, *values: Value) -> Number:
@@ -97,6 +112,7 @@ def typed(unit: Unit, code: str, type: Number) -> str:
             return call[0]
         return unit.row(_ROWS[call[0]], type, 2 if call[0] in _OF_TWO.split() else 1).name
 
+    code = code.replace("PI", floating(math.pi, type).code)
     return re.sub(r"\w+(?=\()", row, code).replace("(F)", f"({type.declare()})")
 
 
@@ -189,6 +205,7 @@ def _with_outputs(
 def _outputs_of(name: str, is_cuda: bool) -> tuple[str, ...] | None:
     return {
         "sincos": ("", "sin(a0)", "cos(a0)") if is_cuda else ("sin(a0)", "cos(a0)"),
+        "sincospi": ("", _FORMULAS["sinpi"], _FORMULAS["cospi"]),
         "modf": ("copysign(fabs(a0) == (F)INFINITY ? (F)0 : a0 - trunc(a0), a0)", "trunc(a0)"),
         "frexp": ("f", "e"),
     }.get(name)
@@ -196,6 +213,10 @@ def _outputs_of(name: str, is_cuda: bool) -> tuple[str, ...] | None:
 
 def find(unit: Unit, name: str) -> Callable[..., Value] | None:
     """The quick, inexact forms, such as `__expf` and `native_exp`, get the accurate ones."""
+    if unit.is_cuda and (step := _STEP.fullmatch(name)):
+        code = _STEPS.get(step[2]) or _FORMULAS[step[2]]
+        real = unit.widest_float if step[1] == "d" or step[2] == "ma" else FLOAT
+        return partial(_formula, name=name, code=code, type=real)
     spellings: list[tuple[str, Number | None]] = [(name, None)]
     if not unit.is_cuda:
         spellings = [(name.removeprefix("native_").removeprefix("half_"), None)]

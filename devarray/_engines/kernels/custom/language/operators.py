@@ -185,6 +185,8 @@ def lanewise(unit: Unit, function: Callable[..., Value], *arguments: Value) -> V
     if not vectors:
         return function(*arguments)
     vector = vectors[0]
+    if vector.element.kind != "f" and any(a.type.kind == "f" for a in arguments):
+        raise Fault(f"{vector} cannot be combined with a float; convert it first")
 
     def body(*given: Value) -> Value:
         lanes = [function(*lane) for lane in zip(*map(components, given), strict=True)]
@@ -207,6 +209,10 @@ def binary(unit: Unit, symbol: str, a: Value, b: Value) -> Value:
     if symbol in ("<<", ">>"):  # drivers disagree about longer shifts
         common = common_type(a.type)
         b = binary(unit, "&", b, integer(8 * common.size - 1))
+    if common.kind == "c" and symbol == "*" and a.type.kind != "c":
+        a, b = b, a
+    if common.kind == "c" and symbol in ("*", "/") and b.type.kind != "c":
+        return _by_real(unit, symbol, convert(unit, a, common), convert(unit, b, common.real))
     a, b = convert(unit, a, common), convert(unit, b, common)
     if common.kind == "c":
         return unit.operation(_OF_COMPLEX[symbol], a, b)
@@ -214,6 +220,15 @@ def binary(unit: Unit, symbol: str, a: Value, b: Value) -> Value:
     if symbol in "/%" and common.kind != "f" and not is_known and b.constant in (None, 0, -1):
         return unit.helper(common, [a, b], lambda x, y: _guarded_division(symbol, common))
     return _infix(symbol, a, b, BOOL if symbol in _COMPARISONS else common)
+
+
+def _by_real(unit: Unit, symbol: str, number: Value, real: Value) -> Value:
+    """C++ scales each part, so an infinite one makes no NaN of the other."""
+
+    def body(z: Value, x: Value) -> Value:
+        return assemble(unit, z.type, [_infix(symbol, part(z, p), x, x.type) for p in ("re", "im")])
+
+    return unit.helper(number.type, [number, real], body)
 
 
 def _guarded_division(symbol: str, type: Number) -> str:

@@ -28,6 +28,9 @@ from devarray._engines.kernels.custom.language.values import (
 Scope: TypeAlias = ChainMap[str, Value | Type]
 
 WIDTHS = {"char": 8, "short": 16, "int": 32, "long": 64}
+# C++'s questions about types, and the kinds of which they hold.
+TRAITS = {"is_same": "", "is_floating_point": "f", "is_integral": "biu", "is_signed": "if"}
+TRAITS |= {"is_unsigned": "bu"}
 _CONSTANTS = {
     "E": math.e,
     "LOG2E": math.log2(math.e),
@@ -73,6 +76,13 @@ def limit(type: Type, name: str) -> Value:
     return numbers[name]
 
 
+def trait(name: str, types: list[Type]) -> Value:
+    """Return the value of one of `TRAITS`."""
+    if len(types) != 1 + (name == "is_same"):
+        raise Fault(f"that is the wrong number of types for {name}")
+    return integer(types[0] == types[1] if types[1:] else types[0].kind in TRAITS[name], BOOL)
+
+
 def vector_name(name: str, is_cuda: bool) -> tuple[Number, int] | None:
     """Return the element and the lanes of a name such as `float4`."""
     stem, lanes = name[:-1], name[-1:]
@@ -104,6 +114,9 @@ def built_in_scope(unit: Unit) -> Scope:
         "false": integer(0, BOOL),
         "NULL": integer(0),
         "nullptr": integer(0),
+        "CHAR_BIT": integer(8),
+        "UCHAR_MAX": integer(255),
+        "USHRT_MAX": integer(65535),
         "UINT_MAX": limit(UINT, "max"),
         "INFINITY": floating(math.inf, FLOAT),
         "NAN": floating(math.nan, FLOAT),
@@ -115,6 +128,10 @@ def built_in_scope(unit: Unit) -> Scope:
     for name, bits in WIDTHS.items():
         names[f"int{bits}_t"] = integer_type(bits, False)
         names[f"uint{bits}_t"] = names[f"u{name}"] = integer_type(bits, True)
+        wide = max(bits, 32)  # C gives the narrow ones' limits as int
+        names[f"INT{bits}_MAX"] = integer(2 ** (bits - 1) - 1, integer_type(wide, False))
+        names[f"INT{bits}_MIN"] = integer(-(2 ** (bits - 1)), integer_type(wide, False))
+        names[f"UINT{bits}_MAX"] = integer(2**bits - 1, integer_type(wide, bits == wide))
     for name, number in _CONSTANTS.items():
         names[f"M_{name}"], names[f"M_{name}_F"] = floating(number, widest), floating(number, FLOAT)
     limited = {"INT": INT, "LONG": LONG, "LLONG": LONG, "FLT": FLOAT}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from devarray._engines.kernels.custom.errors import CompileError, Fault
 
 _TOKEN = re.compile(
-    r"""(?P<space>[^\S\n]+|\ufeff|\\\n|//(?:\\\n|[^\n])*|/\*.*?\*/)
+    r"""(?P<space>[^\S\n]+|\ufeff|\\[ \t]*\n|//(?:\\\n|[^\n])*|/\*.*?\*/)
     |(?P<newline>\n)
     |(?P<number>\.?[0-9](?:[eEpP][+-]|'?[0-9A-Za-z_.])*)
     |(?P<name>[A-Za-z_][A-Za-z0-9_]*)

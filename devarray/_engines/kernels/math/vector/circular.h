@@ -1,15 +1,24 @@
 // The trigonometric functions of a vector, and their inverses.
 
-// Up to here, three pieces of pi / 2 leave an angle's remainder accurate.
-#define REDUCIBLE_UP_TO (BITS == 32 ? 0x1p19f : 0x1p30f)
+#ifndef REDUCES_ANY_FLOAT  // see one_lane.h
+#define REDUCES_ANY_FLOAT 0
+#endif
+// Up to here, an angle's remainder is accurate.
+#define REDUCIBLE_UP_TO (BITS == 64 ? 0x1p30f : REDUCES_ANY_FLOAT ? INFINITY : 0x1p19f)
 
 // The sine and cosine of what is left of a after the nearest number of quarter turns.
 DEVICE WORDS F(quarter_turns)(V a, V* sine, V* cosine) {
+#if REDUCES_ANY_FLOAT && BITS == 32
+    WORDS turns;
+    V x = less_quarter_turns(a, &turns), z = x * x;
+#else
     V biased = FMA(a, 1 / HALF_PI_1, ROUNDER), n = biased - ROUNDER;
     V x = FMA(n, -HALF_PI_3, FMA(n, -HALF_PI_2, FMA(n, -HALF_PI_1, a))), z = x * x;
+    WORDS turns = TO_WORDS(biased);
+#endif
     *sine = a == 0 ? a : FMA(x * z, POLYNOMIAL(z, SIN_TERMS), x);
     *cosine = FMA(z, FMA(z, POLYNOMIAL(z, COS_TERMS), -0.5f), 1);
-    return TO_WORDS(biased);
+    return turns;
 }
 
 // sin(a + quarters * pi / 2)
