@@ -87,8 +87,10 @@ def _is_sampled(item, seen):
         return True
     if "only_on" in sweep.kwargs and given["device"] not in sweep.kwargs["only_on"]:
         return False  # where even one case would compile too many programs
+    if given.get("device") in sweep.kwargs.get("not_on", ()):
+        return False
     seen[item.function] += 1
-    return (seen[item.function] - 1) % sweep.kwargs["one_in"] == 0
+    return (seen[item.function] - 1) % sweep.kwargs.get("one_in", 1) == 0
 
 
 def pytest_generate_tests(metafunc):

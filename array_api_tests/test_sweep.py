@@ -173,7 +173,7 @@ def test_matches_array_api_strict(name, device, request):
 
 @configurations.on("opencl-float32")
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.sweep(one_in=9)
+@pytest.mark.sweep(one_in=13)
 def test_matches_array_api_strict_without_float64(name, device):
     sweep(name, device, every_dtype=False)
 

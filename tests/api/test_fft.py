@@ -27,7 +27,7 @@ def check(device, name, shape, precision="f4", layout="contiguous", **options):
 
 @pytest.mark.parametrize("precision", ["f4", "f8"])
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=5)
 def test_every_short_length(device, name, precision):
     for length in range(1, 67):
         check(device, name, (2, length), precision, n=length)

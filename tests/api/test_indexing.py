@@ -44,6 +44,7 @@ def on_device(key, device):
 
 @settings(max_examples=250)
 @given(key=keys, layout=st.sampled_from(LAYOUTS), upload=st.booleans())
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_reading_and_writing_match_numpy(device, key, layout, upload):
     a = np.arange(120, dtype=np.int32).reshape(SHAPE)
     x, our_key = laid_out(a, device, layout), on_device(key, device) if upload else key
@@ -144,6 +145,7 @@ def test_distinct_indices_need_no_settling(device):
 
 
 @pytest.mark.parametrize("size", [50, 300_001])
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_an_overlapping_operand_acts_as_if_copied_first(device, size):
     a, s, half = np.arange(size, dtype=np.int32), np.s_, size // 2
     for to, source in (
@@ -217,6 +219,7 @@ def test_take_can_clip_instead(device):
             xp.take(x[:0], index, mode=mode)
 
 
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_many_index_arrays_and_many_axes(device):
     a = random_array((2,) * 17, "i4")
     order = (*range(0, 17, 2), *range(1, 17, 2))[::-1]

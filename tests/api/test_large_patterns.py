@@ -31,6 +31,7 @@ MASKS = {
 
 @on("cpu", "opencl", "opencl-gpu-shape")
 @pytest.mark.parametrize("pattern", COUNTS)
+@pytest.mark.sweep(one_in=2)
 def test_repeat_follows_any_pattern_of_counts(device, pattern, monkeypatch):
     monkeypatch.setattr(select, "BLOCK", 1000)
     a, counts = random_array((SIZE, 2), "f4"), COUNTS[pattern].astype("i4")

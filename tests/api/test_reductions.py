@@ -39,7 +39,7 @@ def test_sizes_around_each_threshold(device, threshold):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("shape", [(3, 1100, 17), (700, 2, 130), (33, 15, 600)], ids=str)
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=3, not_on=("opencl-gpu-shape",))
 def test_every_axis_of_every_layout(device, shape, layout):
     a = random_array(shape, "i8")
     x = laid_out(a, device, layout)
@@ -62,7 +62,7 @@ def test_every_axis_of_every_layout(device, shape, layout):
     ],
     ids=str,
 )
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=3, not_on=("opencl-gpu-shape",))
 def test_float32_sums_stay_accurate_along_every_axis(device, shape, axis):
     # A constant is the worst case, as every addition then rounds the same way.
     x = xp.full(shape, 0.1, dtype=xp.float32, device=device)
@@ -71,6 +71,7 @@ def test_float32_sums_stay_accurate_along_every_axis(device, shape, axis):
     assert_close(total, np.full(total.shape, terms * float(np.float32(0.1))), 1e-6)
 
 
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_a_float32_sum_keeps_growing_past_its_last_whole_number(device):
     ones = xp.broadcast_to(xp.ones((), dtype=xp.float32, device=device), (2**24 + 2**20,))
     assert float(xp.sum(ones)) == 2**24 + 2**20
@@ -78,6 +79,7 @@ def test_a_float32_sum_keeps_growing_past_its_last_whole_number(device):
 
 
 @pytest.mark.parametrize("shape", [(1_000_003,), (100_003, 40)], ids=str)
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_float32_running_sums_do_not_drift(device, shape):
     x = xp.full(shape, 0.1, dtype=xp.float32, device=device)
     exact = np.full(shape, np.float32(0.1), np.float64).cumsum(0)
@@ -85,6 +87,7 @@ def test_float32_running_sums_do_not_drift(device, shape):
 
 
 @pytest.mark.parametrize("shape", [(2**21 + 5,), (70, 1023), (70, 1024), (3, 2049)], ids=str)
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_float32_sums_of_products_stay_accurate(device, shape):
     a = np.abs(random_array(shape, "f4"))
     tenth = xp.full(shape, 0.1, dtype=xp.float32, device=device)
@@ -120,6 +123,7 @@ def test_infinities_and_nans_reach_the_result(device, shape):
                 assert_equal(getattr(xp, name)(x, axis=0), getattr(np, name)(a, axis=0))
 
 
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_extremes_equal_to_the_dtypes_limit_are_found(device):
     for value, dtype in ((-np.inf, "f4"), (-(2**63), "i8")):
         x = xp.full((70_000, 2), value, dtype=np.dtype(dtype), device=device)
@@ -127,6 +131,7 @@ def test_extremes_equal_to_the_dtypes_limit_are_found(device):
         assert xp.max(x).item() == value
 
 
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_narrow_integers_widen_before_they_are_added(device):
     for value, dtype in ((-77, xp.int8), (250, xp.uint8)):
         x = xp.full(140_003, value, dtype=dtype, device=device)

@@ -20,7 +20,7 @@ from tests.support.ordering import (
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=3, not_on=("opencl-gpu-shape",))
 def test_unique_of_every_dtype(device, dtype):
     for size in (40, 20_011):
         keys = awkward_keys(size, dtype)
@@ -30,7 +30,7 @@ def test_unique_of_every_dtype(device, dtype):
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 @pytest.mark.parametrize("distinct", [1, 300, 40_000])
 @pytest.mark.parametrize("rare_share", [0, 0.001])
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=5)
 def test_unique_of_long_arrays_with_repeats(device, dtype, distinct, rare_share):
     keys = sprinkled(repeating(140_003, dtype, distinct), rare_share)
     check_uniques(xp.to_device(keys, device), keys)

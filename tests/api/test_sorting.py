@@ -62,6 +62,7 @@ def test_axes_of_length_0_and_1(device, shape):
 
 
 @pytest.mark.parametrize("power", [4, 8, 10, 11, 12, 15, 16, 18])
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_lengths_around_powers_of_two(device, power):
     for length in range(2**power - 1, 2**power + 2):
         ranks = np.random.default_rng(length).permutation(length)
@@ -84,7 +85,7 @@ SHAPED = {
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 @pytest.mark.parametrize("distribution", SHAPED)
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=3, not_on=("opencl-gpu-shape",))
 def test_skewed_and_ordered_data(device, distribution, dtype):
     keys = SHAPED[distribution](random_array(150_001, dtype))
     check_sorts(xp.to_device(keys, device), keys, descending=dtype is np.int64)

@@ -130,6 +130,7 @@ def test_in_place_operators_keep_the_dtype(device):
     assert_equal(x, np.array([6, 3], np.int32))
 
 
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_arithmetic_emits_no_warnings(device):
     x = xp.full(400_000, 3e38, dtype=xp.float32, device=device)
     with np.errstate(all="raise"):

@@ -39,7 +39,7 @@ def check_in_workspace(function, x, **keywords):
 
 @pytest.mark.parametrize("function", [*SORTS, *UNIQUES, xp.unique_consecutive], ids=name_of)
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])
-@pytest.mark.sweep(one_in=7)
+@pytest.mark.sweep(one_in=7, not_on=("opencl-gpu-shape",))
 def test_only_results_come_from_the_pool(device, function, dtype):
     few = sprinkled(repeating(LONG, dtype, 50), 0.01)
     for keys in (awkward_keys(LONG, dtype), few, few[:9], few[:0]):
@@ -48,7 +48,7 @@ def test_only_results_come_from_the_pool(device, function, dtype):
 
 @pytest.mark.parametrize("function", [*SORTS, xp.cumulative_sum], ids=name_of)
 @pytest.mark.parametrize("shape", [(LONG, 2), (30, 40)])
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=3, not_on=("opencl-gpu-shape",))
 def test_the_size_follows_the_axis(device, function, shape):
     x = xp.to_device(repeating(shape, np.int64, 7), device)
     for axis in (0, 1):

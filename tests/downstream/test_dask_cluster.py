@@ -9,7 +9,7 @@ import pytest
 
 import devarray as xp
 from tests.support.arrays import assert_close, assert_equal, random_array
-from tests.support.configurations import library
+from tests.support.configurations import library, open_device
 
 dask = library("dask")
 da = library("dask.array")
@@ -38,6 +38,12 @@ def client():
 
 
 @pytest.fixture
+def main_device(request):
+    """With the scope of a session, pytest would sort these tests apart, onto two clusters."""
+    return open_device(request.param)
+
+
+@pytest.fixture
 def name(main_device):
     if str(main_device) not in ("cpu", "opencl:0", "cuda:0"):
         pytest.skip("this configuration exists only in the test's own process")
@@ -60,6 +66,20 @@ def test_a_worker_needs_only_to_be_sent_a_chunk(client, name):
     distributed.wait(future)
     assert client.nbytes(summary=False)[future.key] >= 80_000
     assert client.submit(dask.tokenize.tokenize, x).result() == dask.tokenize.tokenize(x)
+
+
+@pytest.mark.sweep(one_in=2, whole_on=())
+def test_workers_run_dasks_algorithms_on_their_devices(client, name):
+    host = random_array((4, 4), "f8") + 4 * np.eye(4)
+    plain = da.from_array(host, 2)
+    for function in (
+        da.linalg.inv,
+        lambda a: da.argtopk(a, 1),
+        lambda a: da.percentile(a[0], [50]),
+    ):
+        result = function(xd.to_device(plain, name)).compute()
+        assert result.device == xp.Device(name)
+        assert_close(result, function(plain).compute(scheduler="synchronous"), rtol=1e-12)
 
 
 def test_rechunking(client, name):
@@ -85,6 +105,7 @@ def test_more_data_than_a_devices_pool_may_hold(client, name):
     assert all(stats.allocations for stats in client.run(xp.memory.stats, name).values())
 
 
+@pytest.mark.sweep(one_in=2, whole_on=())
 def test_sort_survives_a_worker_that_dies_holding_runs(client, name):
     lazy, host = skewed_data()
 
@@ -160,17 +181,3 @@ def test_group_by_survives_a_worker_killed_holding_partial_results(client, name)
     assert_grouped([future.result(timeout=240) for future in futures], *hosts)
     client.wait_for_workers(2, timeout=120)
     assert len(set(before.values()) & set(client.run(os.getpid).values())) == 1
-
-
-@pytest.mark.sweep(one_in=2, whole_on=())
-def test_workers_run_dasks_algorithms_on_their_devices(client, name):
-    host = random_array((4, 4), "f8") + 4 * np.eye(4)
-    plain = da.from_array(host, 2)
-    for function in (
-        da.linalg.inv,
-        lambda a: da.argtopk(a, 1),
-        lambda a: da.percentile(a[0], [50]),
-    ):
-        result = function(xd.to_device(plain, name)).compute()
-        assert result.device == xp.Device(name)
-        assert_close(result, function(plain).compute(scheduler="synchronous"), rtol=1e-12)

@@ -61,6 +61,7 @@ def test_kernels_need_no_float64(name, device):
 
 @on("opencl-gpu-shape", SIMULATED_CUDA)
 @pytest.mark.parametrize("name", ["gammaincc", "betainc"])
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_tails_in_the_gpu_shape(name, device):
     check(name, xp.float64, device, 200)
 

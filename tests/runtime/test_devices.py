@@ -75,7 +75,9 @@ print(xp.get_default_device(), {'pyopencl', 'cupy'} & set(sys.modules))"""
     assert run(code) == "cpu set()"
 
 
-SHOW = "import devarray as xp; print(xp.zeros(1).dtype, xp.get_default_device(), *xp.devices())"
+# Listing the devices would import CuPy, which takes longer than all the rest.
+WITHOUT_CUPY = "import sys; sys.modules['cupy'] = None; import devarray as xp"
+SHOW = f"{WITHOUT_CUPY}; print(xp.zeros(1).dtype, xp.get_default_device(), *xp.devices())"
 
 
 @on("opencl")
@@ -105,7 +107,7 @@ def test_a_missing_pyopencl_says_what_to_install():
 def test_pocl_without_a_linker_says_what_to_install(device):
     import pyopencl
 
-    code = "import devarray as xp; xp.Device('opencl')"
+    code = f"{WITHOUT_CUPY}; xp.Device('opencl')"
     only_pocl = all("PoCL" in platform.version for platform in pyopencl.get_platforms())
     assert ("apt install gcc" in run(code, PATH="")) == only_pocl
     warning = "RuntimeWarning: auto is cpu, passing over opencl: PoCL needs the system linker"

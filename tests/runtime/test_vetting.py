@@ -169,8 +169,9 @@ from devarray._backends.opencl.backend import OpenCLBackend
 OpenCLBackend.new_queue = lambda self: {}
 """
 SHOW = """
-import json, devarray as xp
+import json, sys, devarray as xp
 from devarray._runtime.vetting import trial
+sys.modules["cupy"] = None  # slow to import, which listing the other devices would do
 trial.PATIENCE_SECONDS = {}
 try:
     xp.Device("opencl")

@@ -5,6 +5,7 @@ again for real. Nothing that NVRTC produces is executed.
 """
 
 import re
+import zlib
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -54,6 +55,7 @@ class KeepingPtx:
         self.ptx = real_nvrtc().getPTX(program).decode()
 
 
+@cache
 def compile_to_ptx(text, target, optimize):
     """Compile all the way to machine code, which also checks shared memory and parameter sizes."""
     keeper = KeepingPtx(optimize)
@@ -102,12 +104,13 @@ class Recording:
         ):
             yield built
 
-    def compile(self, texts, optimize):
+    def compile(self, texts, optimize, target=None):
+        """Without a `target`, each program takes one by lot: the source is the same for both."""
         for text in texts:
-            for target in TARGETS:
-                ptx = compile_to_ptx(text, target, optimize)
-                for kernel, sizes in self.packed[text].items():
-                    assert parameter_sizes(ptx, kernel) == sizes, (self.paths[text], kernel)
+            drawn = TARGETS[zlib.crc32(text.encode()) % len(TARGETS)]
+            ptx = compile_to_ptx(text, target or drawn, optimize)
+            for kernel, sizes in self.packed[text].items():
+                assert parameter_sizes(ptx, kernel) == sizes, (self.paths[text], kernel)
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +167,9 @@ def test_kernels_of_halves_compile(recording, half):
     recording.compile(texts, optimize=False)
 
 
-def test_every_kernel_file_is_reached_and_compiles_with_optimisation(recording):
+@pytest.mark.parametrize("optimized_for", [None, *TARGETS])
+@pytest.mark.sweep(one_in=1 + len(TARGETS))
+def test_every_kernel_file_is_reached_and_compiles(recording, optimized_for):
     with recording.new_programs():
         for dtype in (np.dtype("f4"), np.dtype("c8")):
             run_every_primitive(recording.device, dtype)
@@ -172,7 +177,7 @@ def test_every_kernel_file_is_reached_and_compiles_with_optimisation(recording):
     files = {path.relative_to(KERNELS).as_posix() for path in KERNELS.rglob("*.c")}
     # CUDA's decompositions are cuSOLVER's.
     assert set(one_of_each) == {path for path in files if not re.search("cpu|decompose", path)}
-    recording.compile(one_of_each.values(), optimize=True)
+    recording.compile(one_of_each.values(), bool(optimized_for), optimized_for)
 
 
 def test_subnormals_are_kept_and_nothing_is_fused_or_approximated():

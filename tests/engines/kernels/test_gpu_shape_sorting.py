@@ -14,6 +14,7 @@ from devarray._engines.kernels.sorting.gpu import hashing, radix
 from devarray._engines.kernels.sorting.gpu.short_rows import ShortRowSort
 from devarray._engines.kernels.sorting.gpu.tuning import Hashing, Radix
 from devarray._engines.kernels.sorting.runs import RunFinder
+from tests.backends.cuda.test_nvrtc import compile_to_ptx
 from tests.engines.kernels.rig import ALL_PARTS, Rig, random_keys, tiny_gpu, typical_gpu
 from tests.support.configurations import library
 
@@ -271,17 +272,11 @@ def test_more_than_2_to_the_31_keys():
 
 
 def test_the_same_source_compiles_as_cuda():
-    nvrtc = library("cupy").cuda.nvrtc
-    rig = typical_gpu()
+    rig = typical_gpu.__wrapped__()  # a new one, which has built nothing else
     for dtype in ("u1", "f4", "c16"):
         rig.check_unique(random_keys(5000, dtype))
         rig.check_unique(random_keys(HASH_FROM, dtype, 10, nans=False))
         rig.check_searchsorted(random_keys(9, dtype), random_keys(9, dtype))
     rig.check_sort(random_keys(complex_keys._QUARTERS_FROM, "c16"), order=False)
     for text in rig.built:
-        program = nvrtc.createProgram(text, "kernel.cu", [], [])
-        try:
-            nvrtc.compileProgram(program, ["--gpu-architecture=compute_80"])
-        except nvrtc.NVRTCError:
-            pytest.fail(nvrtc.getProgramLog(program))
-        assert nvrtc.getPTX(program)
+        assert ".entry" in compile_to_ptx(text, "sm_80", optimize=False)

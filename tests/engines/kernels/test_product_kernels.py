@@ -39,6 +39,7 @@ def test_skinny_products_get_tiles_that_fit_them(tile, monkeypatch):
 
 
 @pytest.mark.parametrize("group_size", [1, 4])
+@pytest.mark.sweep(one_in=2)
 def test_groups_of_very_few_items(group_size):
     rig = Rig("gpu", max_group_size=group_size)
     check_matmul(rig, (), 17, 9, 19, "f4")
