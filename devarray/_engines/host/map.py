@@ -30,6 +30,7 @@ from devarray._engines.host.windows import (
 
 AT_ONCE_BYTES = 1 << 17  # up to here, planning blocks would cost more than it saves
 _LONG_ROW = 1024  # elements, from which a stencil gains nothing as one run
+_LEAST_TILE = 1 << 17  # elements, however few rows a transposed operand has
 _MOST_GAPS = 1.25  # elements that such a run may have for each that counts
 
 
@@ -71,7 +72,8 @@ def _block_for(shape: Shape, budget: int, threads: int, *layouts: Strides) -> Sh
     size, within = prod(shape), shape
     budget = layout.ceil_div(size, layout.round_up(layout.ceil_div(size, budget), threads))
     if any(0 < abs(stride) < abs(strides[-1]) for strides in layouts for stride in strides):
-        within = (*shape[:-1], min(shape[-1], max(128, budget // 1024)))
+        side = max(128, budget // 1024, _LEAST_TILE // prod(shape[:-1]))
+        within = (*shape[:-1], min(shape[-1], side))
     else:  # or half of an odd number of rows would not fit
         budget += shape[-1] if 4 * shape[-1] < budget else 0
     return aligned(layout.block_shape(within, budget), within)

@@ -10,6 +10,7 @@ from devarray._core.memory import layout
 from devarray._core.memory.context import Context
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops.dtypes import HostArray, int64
+from devarray._engines.host.masks import write_kept
 from devarray._engines.host.threads import run_parallel
 from devarray._engines.host.windows import (
     Window,
@@ -18,7 +19,6 @@ from devarray._engines.host.windows import (
 )
 
 BLOCK = 1 << 17  # elements
-_FILLED_RUN = 1 << 10  # from here, a repeated element is worth a call of its own
 
 
 def gather(out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -> None:
@@ -70,11 +70,8 @@ def compact(context: Context, mask: View, source: View | None) -> View:
 
     def run(number: int) -> None:
         start, target = starts[number], kept[ends[number] : ends[number + 1]]
-        (positions,) = flags[start : start + BLOCK].nonzero()
-        if source is None:
-            np.add(positions, start, out=target)
-        else:  # unlike a boolean index, this has no branch to mispredict
-            source.numpy()[start : start + BLOCK].take(positions, out=target, mode="wrap")
+        block = slice(start, start + BLOCK)
+        write_kept(target, flags[block], start if source is None else source.numpy()[block])
 
     run_parallel(run, [number for number, count in enumerate(counts) if count])
     return out
@@ -82,10 +79,8 @@ def compact(context: Context, mask: View, source: View | None) -> View:
 
 def repeat(out: View, source: View, counts: View) -> None:
     def write(target: HostArray, values: HostArray, times: HostArray) -> None:
-        if values.size * _FILLED_RUN <= target.size:
-            stops = times.cumsum().tolist()
-            for value, start, stop in zip(values, [0, *stops], stops, strict=False):
-                target[start:stop] = value
+        if values.size == 1:
+            target[...] = values
         elif target.size <= 2 * BLOCK:
             target[...] = values.repeat(times.astype(np.intp, copy=False))
         else:  # NumPy's result, which is copied, should stay in the cache

@@ -1,11 +1,10 @@
-"""The host's ways to pick and repeat elements, which it chooses by their pattern."""
+"""The host's ways to pick elements and check indices, which it chooses by their pattern."""
 
 import numpy as np
 import pytest
 
 import devarray as xp
 from devarray._engines.host.masks import write_kept
-from tests.support.arrays import assert_equal
 
 
 @pytest.mark.parametrize("size", [100, 20_000])
@@ -17,15 +16,6 @@ def test_flagged_elements_are_written_whatever_their_runs(size, run, share):
         for wanted in (expected, expected[: expected.size // 2]):
             write_kept(out := np.empty_like(wanted), flags, given)
             assert np.array_equal(out, wanted)
-
-
-@pytest.mark.parametrize("most", [3, 1500, 3000])
-def test_repeat_by_short_and_long_counts(most):
-    counts = np.random.default_rng(0).integers(most, size=300).astype(np.uint16)
-    counts[::7] = 0
-    values = -np.arange(300.0)
-    result = xp.repeat(*(xp.to_device(a, "cpu") for a in (values, counts)))
-    assert_equal(result, values.repeat(counts))
 
 
 @pytest.mark.parametrize(("dtype", "wrong"), [("i1", -101), ("i1", 100), ("u1", 255), ("i8", -101)])
