@@ -8,7 +8,7 @@ from devarray._core.ops import host_complex
 from devarray._core.ops.dtypes import HostArray, kind_of, working_float
 
 _BLENDED_FROM = 4096  # elements
-_RARE = 100  # up to one in this many, elements are quicker to copy singly
+_RUN_BYTES = 200  # runs of this length are quicker to copy than to blend
 
 
 def cast(x: Any, out: HostArray) -> None:
@@ -35,27 +35,36 @@ def cast(x: Any, out: HostArray) -> None:
 
 def where(condition: Any, x1: Any, x2: Any, out: HostArray) -> None:
     """NumPy's `where` branches on each element, which is slow unless the branch is predictable."""
-    if out.size < _BLENDED_FROM or out.itemsize > 8 or condition.size < out.size:
+    if out.size < _BLENDED_FROM or condition.size < out.size:
         out[...] = np.where(condition, x1, x2)
         return
-    count = np.count_nonzero(condition)
-    if count > out.size // 2:
-        usual, other, exceptions = x1, x2, out.size - count
-    else:
-        usual, other, exceptions = x2, x1, count
-    if _RARE * exceptions < out.size and not (
-        np.may_share_memory(out, other) or np.may_share_memory(out, condition)
-    ):
-        out[...] = usual
-        if exceptions:
-            np.copyto(out, other, where=condition if exceptions == count else ~condition)
+    holds_first, holds_second = _holds(out, x1), _holds(out, x2)
+    if holds_first and holds_second:
+        return
+    if out.itemsize == 1 and np.may_share_memory(out, condition):
+        condition = condition.copy()
+    flags = condition.ravel("K")
+    if out.itemsize > 8 or _RUN_BYTES * np.count_nonzero(flags[1:] != flags[:-1]) < out.nbytes:
+        if holds_first or (not holds_second and 2 * np.count_nonzero(flags) > flags.size):
+            condition, x1, x2 = ~condition, x2, x1
+        if not (holds_first or holds_second):
+            out[...] = x2
+        np.copyto(out, x1, where=condition)  # which copies a run at a time
         return
     bits = f"u{out.itemsize}"
-    first, second = np.asarray(x1).view(bits), np.asarray(x2).view(bits)
-    blend = np.empty_like(out, bits)
-    blend[...] = condition
-    blend *= first ^ second
-    np.bitwise_xor(blend, second, out=out.view(bits))
+    first, second, blend = np.asarray(x1).view(bits), np.asarray(x2).view(bits), out.view(bits)
+    if holds_second or not (first.ndim or first):
+        condition, first, second = ~condition, second, first
+    if not (second.ndim or second):
+        np.multiply(first, condition, blend)
+        return
+    np.bitwise_xor(first, second, blend)
+    np.multiply(blend, condition, blend)
+    np.bitwise_xor(blend, second, blend)
+
+
+def _holds(out: HostArray, x: Any) -> bool:
+    return np.may_share_memory(out, x) and out.ctypes.data == x.ctypes.data
 
 
 def from_parts(real: Any, imag: Any, out: HostArray) -> None:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
-
 from devarray._core import profiling
 from devarray._core.engine import Accumulation, Compaction, Normalization, Transform
 from devarray._core.memory.backlog import Backlog
@@ -15,7 +13,7 @@ from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import DType
 from devarray._core.ops.expression import Expression
 from devarray._core.plans import MOST_PLANS, reducing_halves
-from devarray._engines.host import select
+from devarray._engines.host import masks, select
 from devarray._engines.host.fft import fft_array
 from devarray._engines.host.grouping import HostGrouping
 from devarray._engines.host.lapack import decompose_on_host
@@ -95,11 +93,13 @@ class HostEngine(HostSorting, HostGrouping):
     def scan_scratch_bytes(self, shape: tuple[int, int, int], dtype: DType) -> int:
         return 0
 
-    def compact(self, mask: View, source: View | None) -> View:
-        return select.compact(self._context, mask, source)
+    def compact(self, mask: View, source: View | None, pieces: masks.Pieces | None = None) -> View:
+        return masks.compact(self._context, mask, source, pieces or masks.count_pieces(mask))
 
     def plan_compact(self, mask: View, likely: DType | None) -> Compaction:
-        return Compaction(int(np.count_nonzero(mask.numpy())), partial(self.compact, mask))
+        pieces = masks.count_pieces(mask)
+        count = sum([count for _, count in pieces])
+        return Compaction(count, partial(self.compact, mask, pieces=pieces))
 
     def matmul(self, out: View, a: View, b: View) -> None:
         matmul_arrays(out.numpy(), a.numpy(), b.numpy())

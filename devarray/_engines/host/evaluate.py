@@ -128,7 +128,8 @@ def _allocate(
             if a >= first and last_use[a] == number and a not in results
         ]
         # Overwriting an argument keeps less in the cache.
-        is_exact = isinstance(functions[number], np.ufunc) and kind_of(step.dtype) != "c"
+        is_real_ufunc = isinstance(functions[number], np.ufunc) and kind_of(step.dtype) != "c"
+        is_exact = is_real_ufunc or step.operation == "where"
         usable = [*spent, *reversed(idle)] if is_exact else idle[::-1]
         slot = next((s for s in usable if dtypes[s] == step.dtype), len(dtypes))
         if slot == len(dtypes):

@@ -1,4 +1,4 @@
-"""Gather, scatter, compaction and repetition on the host."""
+"""Gather, scatter and repetition on the host."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from devarray._core.memory import layout
-from devarray._core.memory.context import Context
 from devarray._core.memory.view import Ramp, View
-from devarray._core.ops.dtypes import HostArray, int64
-from devarray._engines.host.masks import write_kept
+from devarray._core.ops.dtypes import HostArray
 from devarray._engines.host.threads import run_parallel
 from devarray._engines.host.windows import (
     Window,
@@ -58,23 +56,6 @@ def _forwards(array: HostArray, strides: layout.Strides) -> HostArray:
     """Return `array`, or a copy if these strides of it do not step through memory row-major."""
     steps = [stride for stride in strides if stride]
     return array if steps == sorted(map(abs, steps), reverse=True) else array.copy()
-
-
-def compact(context: Context, mask: View, source: View | None) -> View:
-    flags = mask.numpy()
-    starts = range(0, mask.size, BLOCK)
-    counts = [np.count_nonzero(flags[start : start + BLOCK]) for start in starts]
-    ends = list(accumulate(map(int, counts), initial=0))
-    out = context.empty((ends[-1],), int64 if source is None else source.dtype)
-    kept = out.numpy()
-
-    def run(number: int) -> None:
-        start, target = starts[number], kept[ends[number] : ends[number + 1]]
-        block = slice(start, start + BLOCK)
-        write_kept(target, flags[block], start if source is None else source.numpy()[block])
-
-    run_parallel(run, [number for number, count in enumerate(counts) if count])
-    return out
 
 
 def repeat(out: View, source: View, counts: View) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import devarray as xp
-from devarray._engines.host import blocks, copy, map, pairwise, windows
+from devarray._engines.host import blocks, copy, map, pairwise, select, windows
 from tests.support.arrays import assert_equal
 from tests.support.deferral import NEVER, deferring
 from tests.support.threads import host_threads
@@ -143,3 +143,40 @@ def test_a_float_sum_has_the_same_bits_unstored_and_in_any_number_of_threads():
         fused = xp.to_host(xp.sum(x * x[0] - x[:, :1], axis=axis))
         with deferring(CPU, NEVER), host_threads(1):
             assert_equal(xp.sum(x * x[0] - x[:, :1], axis=axis), fused)
+
+
+def masks(size):
+    rng = np.random.default_rng(0)
+    for share in (0, 0.001, 0.09, 0.5, 1):
+        yield rng.random(size, "f4") < share
+    for run in (10, 300):
+        yield (rng.random(size // run + 1) < 0.6).repeat(run)[:size]
+    yield np.arange(size) >= size - 3
+
+
+@pytest.mark.parametrize("size", [select.BLOCK - 1, select.BLOCK + 5, 9 * select.BLOCK + 3])
+def test_masks_of_any_pattern_select(size):
+    a = np.arange(size + 1, dtype="f4")
+    for mask in masks(size + 1):
+        agrees(lambda m, x, flags: x[1:][flags[1:]], a, mask)
+        agrees(lambda m, flags: m.nonzero(flags[1:])[0], mask)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "f8", "c16"])
+def test_masks_of_any_pattern_choose(dtype):
+    a = numbers(2, 20_000).astype(dtype)
+    if a.dtype.kind in "fc":
+        a[:, ::7], a[:, 1::7] = -0.0, np.nan
+    zero, one = np.zeros((), dtype).item(), np.ones((), dtype).item()
+
+    def choose(m, x, y, flags):
+        chosen = [m.where(flags, *pair) for pair in ((x, y), (zero, y), (x, zero), (one, y))]
+        chosen += [m.where(flags, x * y, y), m.where(flags, x, x * y), m.where(~flags, x * y, zero)]
+        chosen = m.stack(chosen)
+        x[flags] = zero
+        y[flags] = one
+        y[...] = m.where(flags, y, y)
+        return chosen
+
+    for mask in masks(a.shape[1]):
+        agrees(choose, *a, mask)
