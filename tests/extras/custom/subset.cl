@@ -6,6 +6,7 @@
 
 typedef float real;
 constant int weights[3] = {1, 2, 1};
+constant float2 corners[] = {(float2)(1, -2), (float2)(3.5f, 4)};
 
 int place(void) { return get_local_id(1) * SIDE + get_local_id(0); }
 real corner(local const real* tile) { return tile[0] + tile[SIDE * 2 - 1]; }
@@ -33,7 +34,7 @@ void everything(global const float4* restrict points, constant int* steps, const
 
     const float4 p = points[item % 3];
     float4 q = (float4)(p.yx, 1, 2.5f) * 2 - p / (float4)(4);
-    q.z += p.s3;
+    q.z += p.s3 + corners[item % 2].y;
     q *= -q;
     const float3 normal = normalize(cross(p.xyz, q.xyz));
     const int2 cell = convert_int2_rtn(fmax(p.xy, -1.5f));

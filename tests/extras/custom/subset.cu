@@ -16,6 +16,8 @@
 constexpr int LENGTH = 2 + 1;
 __constant__ float table[2][LENGTH] = {{1, 2.5f, 3}, {4, 5, 6e1f}};
 __constant__ int flat[2][2] = {1, 2, 3, 4};
+__device__ float unmarked[] = {7, 8};
+const complex<float> corners[] = {complex<float>(1, -2), {3, 4}, 5};
 enum Colour { RED, GREEN = 5, BLUE };
 typedef struct { float weight; int counts[2]; } Tally;
 struct Point { short x; double y; };
@@ -34,10 +36,15 @@ template <typename U> __device__ U largest(const U* values, int count) {
 template <int N, class U> __device__ U times(U a, int more = LENGTH) { return N * a + more; }
 template <class U> __device__ U doubled(U a) { return a + a; }
 template <class U> __device__ complex<U> doubled(complex<U> a) { return a * U(3); }
+template <> __device__ short doubled(short own) { return own + 1; }
+template <> __device__ complex<double> doubled<double>(complex<double> z) { return z * 5.0; }
+template <class U, int N> __device__ int tag(const U& a) { return 1; }
+template <> __device__ int tag<int, 2>(const int& b) { return b; }
+template <> __device__ int tag<complex<float>, 2>(const complex<float>&) { return 3; }
 template <class U> __device__ auto narrow(U a) {
     if constexpr (sizeof(U) == 4) return a % 3; else return a / 3;
 }
-inline __device__ void exchange(float& a, float& b) { float kept = a; a = b; b = kept; }
+inline __device__ void exchange(float& a, float& b) noexcept { float kept = a; a = b; b = kept; }
 __device__ Point moved(Point p, const Tally* by) { p.x += by->counts[1]; return p; }
 
 __device__ double* of_integers(int n, double* out) {
@@ -114,6 +121,9 @@ __device__ double* of_complex(float x, double* out) {
     record(unset.imag()), record(abs(z)), record(arg(z)), record(norm(w)), record(z == z);
     record(exp(w).imag()), record(sqrt(w).real()), record(pow(w, 1.5).imag());
     record((2.f * complex<float>(INFINITY, x)).imag()), record((w / 3.0).real());
+    record(doubled(short(x))), record(doubled(int(x))), record(doubled(w).imag());
+    record((tag<int, 2>(9))), record((tag<int, 3>(9))), record((tag<complex<float>, 2>(z)));
+    record(unmarked[int(x) - 1]), record(corners[int(x) - 2].imag()), record(corners[2].real());
     record(thrust::polar(2.0, 0.5).imag()), record(doubled(z).real());
     return out;
 }

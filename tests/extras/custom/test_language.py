@@ -292,7 +292,8 @@ DOUBLING = "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(40))
 @pytest.mark.parametrize(
     ("line", "preamble", "message"),
     [
-        ("y = x +* 2;", "", "int has no elements"),
+        ("y = x ** 2;", "", "for a power, call pow"),
+        ("count++;", "__device__ int count = 0;", "a constant, and cannot be written"),
         ("y = x + ;", "", "expected a value before ';'"),
         ("y = x y = 1;", "", "expected ';' before 'y'"),
         ("y = z;", "", "'z' is not declared"),

@@ -90,7 +90,11 @@ class Expressions(Declarators):
         if symbol := self.accept("++", "--"):
             return operators.step(self.unit, symbol, self._unary(), is_postfix=False)
         if self.accept("*"):
-            return operators.element(self._unary(), integer(0))
+            if (pointer := self._unary()).type.kind not in "ap":
+                raise Fault(
+                    f"'*' needs a pointer here, not {pointer.type}; for a power, call pow()"
+                )
+            return operators.element(pointer, integer(0))
         if self.accept("&"):
             return operators.address_of(self.unit, self._unary())
         if self.accept("sizeof"):
@@ -209,14 +213,19 @@ class Expressions(Declarators):
         if name in ("nan", "nanf") and self.sees("(") and self.peek(1).kind == "string":
             self.bracketed()
             return scopes.floating(float("nan"), self.unit.widest_float if name == "nan" else FLOAT)
-        given: list[Type | Value] = []
-        if self.is_template(name) and self.accept("<"):
-            while not given or self.accept(","):
-                given.append(self.type_name() if self.sees_type() else integer(self.constant(True)))
-            self.expect(">")
+        given = self.template_arguments() if self.is_template(name) else []
         if not self.sees("("):
             raise token.place.error(f"'{name}' is not declared")
         return self.call(token, given, self.listed())
+
+    def template_arguments(self) -> list[Type | Value]:
+        """Parse types and integers in angle brackets, if there are any."""
+        given: list[Type | Value] = []
+        if self.accept("<"):
+            while not given or self.accept(","):
+                given.append(self.type_name() if self.sees_type() else integer(self.constant(True)))
+            self.expect(">")
+        return given
 
     def _arguments(self) -> list[Value]:
         if not self.sees("("):

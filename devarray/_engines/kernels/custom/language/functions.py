@@ -5,6 +5,7 @@ parameter types, and so once for each address space that its pointers are given.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from devarray._engines.kernels.custom.errors import CompileError, Fault
@@ -35,6 +36,7 @@ class Function(NamedTuple):
     head: list[Token]  # all that comes before its name
     parameters: list[list[Token]]
     body: list[Token]  # with its braces
+    chosen: list[Token]  # of a specialisation, any angle brackets after its name
 
 
 class _Match(NamedTuple):
@@ -50,6 +52,7 @@ class Translator(Statements):
         super().__init__(unit)
         self.macros = Preprocessor(self._evaluate, unit.is_cuda)
         self.functions: dict[str, list[Function]] = {}
+        self._specialisations: dict[str, list[Function]] = {}
         self._outermost = self.scope
         self._instances: dict[object, Value | None] = {}  # None while it is being translated
 
@@ -79,22 +82,28 @@ class Translator(Statements):
             while self.take().text != ">":
                 pass
             listed = split_at_commas(self.tokens[start : self.at - 1])
-            if not listed or any(len(words) < 2 or words[-2].text == "=" for words in listed):
-                raise Fault("templates take no defaults or specialisations; write overloads")
+            if any(len(words) < 2 or words[-2].text == "=" for words in listed):
+                raise Fault("a template's parameter needs a name, and takes no default")
             template = [words[-1].text for words in listed]
         start = self.at
         while not self.is_at_end and not self.sees("(", "=", ";", "{", "[", "operator"):
             if self.take().text == "__attribute__" and self.sees("("):
                 self.bracketed()
         if self.sees("(") and self.at > start + 1:
-            *head, name = self.tokens[start : self.at]
+            end = _start_of_angles(self.tokens, start, self.at) if template == [] else self.at
+            (*head, name), chosen = (
+                self.tokens[start:end],
+                self.tokens[end : self.at],
+            )
             inside = self.bracketed()
             parameters = split_at_commas(inside, "()<>") if len(inside) > 1 else [inside]
             parameters = [words for words in parameters if words and words[-1].text != "void"]
+            self.accept("noexcept")
             if self.sees("{"):
                 body = [self.peek(), *self.bracketed(), self.tokens[self.at - 1]]
-                function = Function(name, template or [], head, parameters, body)
-                self.functions.setdefault(name.text, []).append(function)
+                function = Function(name, template or [], head, parameters, body, chosen)
+                known = self._specialisations if template == [] else self.functions
+                known.setdefault(name.text, []).append(function)
                 return True
             if self.accept(";"):
                 return True
@@ -116,6 +125,7 @@ class Translator(Statements):
                 complaints.append(complaint)
         best = min(matches, key=lambda match: match.cost, default=None)
         if best and not (best.cost[0] and library.has_exact_form(self.unit, name.text, arguments)):
+            best = self._specialised(best)
             instance = self._instance(best)
             codes = [argument.code for argument in best.arguments] + self._hidden("item")
             return instance._replace(code=f"{instance.code}({', '.join(codes)})")
@@ -131,6 +141,31 @@ class Translator(Statements):
         listed = ", ".join(str(argument.type) for argument in arguments)
         why = complaints[0] if complaints else "there is no such function"
         raise name.place.error(f"cannot call {name.text}({listed}): {why}")
+
+    def _specialised(self, match: _Match) -> _Match:
+        """Return the match with any specialisation for its template's arguments."""
+        general = match.function
+        if not general.template:
+            return match
+        wanted = [match.template[name] for name in general.template]
+        for function in self._specialisations.get(general.name.text, ()):
+            # One that names a type which this device lacks cannot be meant.
+            with suppress(CompileError), self.inside(self._outermost):
+                with self.reading([*function.chosen, function.name]):
+                    chosen = self.template_arguments()
+                signature = self._signature(function)
+                declared = [self.parameter(words) for words in function.parameters]
+                self.scope.update(match.template)
+                if chosen == wanted[: len(chosen)] and signature == self._signature(general):
+                    pairs = zip(match.parameters, declared, strict=True)
+                    parameters = [p._replace(name=d.name, is_const=d.is_const) for p, d in pairs]
+                    return match._replace(function=function, template={}, parameters=parameters)
+        return match
+
+    def _signature(self, function: Function) -> list[str]:
+        declared = [self.parameter(_split_default(words)[0]) for words in function.parameters]
+        types = [self.result_type(function), *(parameter.type for parameter in declared)]
+        return [*map(str, types), *("&" * parameter.is_reference for parameter in declared)]
 
     def _hidden(self, code: str) -> list[str]:
         """Any function of OpenCL C may ask for the work-item's position: see grouped.c."""
@@ -210,6 +245,16 @@ class Translator(Statements):
                 raise self.peek().place.error("this '}' closes nothing")
         returns, self.returns = self.returns, before
         return f"{code}\n{UNMARKED}\n", VOID if returns is AUTO else returns
+
+
+def _start_of_angles(tokens: list[Token], start: int, end: int) -> int:
+    """Return where the angle brackets that close just before `end` open, or else `end`."""
+    depth = 0
+    for at in range(end - 1, start, -1):
+        depth += {">": 1, ">>": 2, "<": -1}.get(tokens[at].text, 0)
+        if depth == 0:
+            return at if tokens[at].text == "<" else end
+    return end
 
 
 def _split_default(words: list[Token]) -> tuple[list[Token], list[Token]]:

@@ -85,7 +85,8 @@ def assemble(unit: Unit, type: Type, parts: Sequence[Value]) -> Value:
     def body(*given: Value) -> str:
         return f"{type.declare('made')} = {{{', '.join(g.code for g in given)}}}; return made;"
 
-    return unit.helper(type, parts, body)
+    braced = ", ".join(part.braced or part.code for part in parts) or "0"
+    return unit.helper(type, parts, body)._replace(braced=f"{{{braced}}}")
 
 
 def truth(unit: Unit, value: Value) -> Value:
@@ -107,7 +108,7 @@ def convert(unit: Unit, value: Value, to: Type, is_cast: bool = False) -> Value:
     if isinstance(to, Pointer):
         return _to_pointer(unit, value, to, is_cast)
     if source == to:
-        return Value(value.code, to, constant=value.constant, precedence=value.precedence)
+        return value._replace(space=None, is_const=False, members=None)
     if to == BOOL:
         return truth(unit, value)
     if is_cast and to is VOID:

@@ -213,7 +213,9 @@ class Statements(Expressions):
             return self._shared(declared)
         is_outside = self.returns is None
         if (is_outside or declared.is_static) and not declared.is_const:
-            raise Fault("a variable that outlasts a function must be const")
+            if not self.sees("=", "{") or isinstance(type, Pointer):
+                raise Fault("a variable that outlasts a function must be a constant, with a value")
+            declared = declared._replace(is_const=True)  # so that a write to it is refused
         if declared.is_reference:
             self.expect("=")
             return self._reference(declared, self.assignment())
@@ -322,7 +324,8 @@ class Statements(Expressions):
                 continue
             else:
                 value = self.construct(part, self.listed()) if self.sees("{") else self.assignment()
-                codes.append(convert(self.unit, value, part).code)
+                value = convert(self.unit, value, part)
+                codes.append(value.braced or value.code)
             if not self.sees("}"):
                 self.expect(",")
         return f"{{{', '.join(codes) or 0}}}", len(codes)

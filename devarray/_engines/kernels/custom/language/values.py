@@ -169,6 +169,7 @@ class Value(NamedTuple):
     constant: int | None = None  # of an integer that is known
     members: Mapping[str, Value] | None = None  # of `_ind` and `raw` arguments
     precedence: int = 0  # of the operator in its outer brackets, if that is binary
+    braced: str = ""  # its parts in braces, which a table can hold where it cannot call a function
 
 
 def own(name: str) -> str:
