@@ -115,6 +115,11 @@ extern "C" unsigned __shfl_sync(unsigned mask, unsigned value, int from) {
 }
 
 extern "C" bool run_grid(void (*entry)(void**), void** addresses, unsigned groups, unsigned size) {
+#ifdef __x86_64__
+    // BLAS may leave the vector registers' upper halves in use. Every call from a kernel's SSE code
+    // to the C library's AVX would then cost hundreds of cycles.
+    if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+#endif
     kernel = entry;
     arguments = addresses;
     gridDim.x = groups;
