@@ -19,7 +19,12 @@ from devarray._core.ops.expression import cast, term
 from devarray._dispatch.checks import fitted, require_writable
 from devarray._dispatch.compaction import compacted
 from devarray._dispatch.compute import apart_from, assign, compute, filled, new_view
-from devarray._dispatch.deferral.elements import known_scalar, read_element, write_element
+from devarray._dispatch.deferral.elements import (
+    known_scalar,
+    read_element,
+    read_pending_element,
+    write_element,
+)
 from devarray._dispatch.deferral.masks import assign_selected, selected
 from devarray._dispatch.deferral.writes import TEMPORARY, assign_pending
 from devarray._dispatch.keys import (
@@ -27,6 +32,7 @@ from devarray._dispatch.keys import (
     basic_view,
     basic_window,
     has_ellipsis,
+    is_element,
     parse_key,
     select,
     whole_mask,
@@ -45,7 +51,10 @@ _SIGNS_OF_NUMBERS = ("__iter__", "__getitem__", "__array__", "__dlpack__", "__fl
 def get_item(x: DeviceArray, key: Any, /) -> DeviceArray:
     if not isinstance(data := x._contents, View):
         if (window := basic_window(_GET, data, key)) is not None:
-            return view_of(x, window)
+            if window.shape:
+                return view_of(x, window)
+            if (element := read_pending_element(x, window)) is not None:
+                return element
         data = x._view
     if (view := basic_view(_GET, data, key)) is not None:
         if view.shape:
@@ -69,21 +78,26 @@ def set_item(x: DeviceArray, key: Any, value: Any, /) -> None:
     if not (x._writable and isinstance(data, View)):
         require_writable(_SET, x)
         data = x._view
+    is_near = type(value) is DeviceArray and value._device is device
+    is_alike = is_near and not value._contents.shape and value._contents.dtype == data.dtype
+    if is_alike and (scalar := known_scalar(value)) is not None:
+        value, is_near = scalar, False
+    if type(key) is not slice and isinstance(value, SCALARS) and is_element(key, data.shape):
+        value = as_scalar(_SET, value, data.dtype)
+        if write_element(device, data, key, value):
+            return
     if (view := basic_view(_SET, data, key)) is not None:
-        if type(value) is DeviceArray and value._device is device:
-            if not value.shape and value.dtype == view.dtype:
-                value = value if (scalar := known_scalar(value)) is None else scalar
-            if _is_pending_and_fits(value, view):
-                assign_pending(x, view, value, references == TEMPORARY)
-                return
+        if is_near and _is_pending_and_fits(value, view):
+            assign_pending(x, view, value, references == TEMPORARY)
+            return
         source = _source(x, value)
         if isinstance(source, View):
             assign(device, view, fitted(_SET, source, view.shape))
-        elif view.shape or not write_element(device, view, source):
+        elif view.shape or not write_element(device, view, (), source):
             filled(device, view.shape, source, view)
         return
     items = parse_key(_SET, x, key)
-    mask, is_near = whole_mask(x, items), type(value) is DeviceArray and value._device is device
+    mask = whole_mask(x, items)
     if mask and is_near and assign_selected(x, mask, value, references == TEMPORARY):
         return
     source = _source(x, value)

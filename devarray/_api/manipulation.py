@@ -34,6 +34,7 @@ from devarray._dispatch.compute import (
     reshaped,
     taking_after,
 )
+from devarray._dispatch.deferral import defer_copy
 from devarray._dispatch.operands import SCALARS, are_together, as_array, as_arrays, promote
 from devarray._runtime.device import Device
 
@@ -144,11 +145,14 @@ def reshape(x: DeviceArray, /, shape: ShapeLike, *, copy: bool | None = None) ->
         raise ValueError(
             "reshape: a value such as x[i] has no views; use x[i, ...], or allow a copy"
         )
-    if not copy and (view := x._view.try_reshape(new_shape)):
-        return x._derive(view)
+    data = x._contents if x.size > 1 else x._view
+    if not copy and (view := data.try_reshape(new_shape)):
+        return x._derive(view) if x._is_value else view_of(x, view)
     if copy is False:
         raise ValueError(f"reshape: this view cannot have shape {asked} without a copy")
-    return wrap(x._device, copied(x._device, x._view).reshape(new_shape))
+    if (ordered := defer_copy(x, row_major=True)) is None:
+        ordered = wrap(x._device, copied(x._device, x._view))
+    return view_of(ordered, ordered._contents.reshape(new_shape))
 
 
 def unstack(x: DeviceArray, /, *, axis: int = 0) -> tuple[DeviceArray, ...]:

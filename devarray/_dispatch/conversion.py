@@ -5,7 +5,7 @@ from devarray._array.device_dtypes import device_dtype
 from devarray._core.memory.results import order_of, result_in_order
 from devarray._core.ops.dtypes import DTypeLike
 from devarray._core.ops.expression import conversion
-from devarray._dispatch.deferral import defer
+from devarray._dispatch.deferral import defer, defer_copy
 from devarray._dispatch.deferral.policy import is_large
 from devarray._runtime.device import Device, DeviceLike
 from devarray._runtime.transfers import copy_between
@@ -36,9 +36,10 @@ def convert(
         if dtype == x.dtype:
             return x
     casting, data = conversion(x.dtype, dtype), x._contents
-    may_defer = casting.steps and data.shape and is_large(target, data.size)
-    if may_defer and (result := defer(target, casting, data.shape, [x])) is not None:
-        return result
+    if data.shape and is_large(target, data.size):
+        result = defer(target, casting, data.shape, [x]) if casting.steps else defer_copy(x)
+        if result is not None:
+            return result
     out = target._engine.plan_map(casting).run_alike(x._view)
     return (wrap_result if x._is_value else wrap)(target, out)
 

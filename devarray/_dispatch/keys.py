@@ -40,6 +40,17 @@ def has_ellipsis(key: Any) -> bool:
     return key is ... or (isinstance(key, tuple) and any(item is ... for item in key))
 
 
+def is_element(key: Any, shape: Shape) -> bool:
+    """Whether a key is a Python int in range for each axis."""
+    items = key if type(key) is tuple else (key,)
+    if len(items) != len(shape):
+        return False
+    for item, extent in zip(items, shape):  # noqa: B905, as a keyword is slow
+        if type(item) is not int or not -extent <= item < extent:
+            return False
+    return True
+
+
 def basic_view(function: str, view: View, key: Any) -> View | None:
     """Index by ints, slices, None and an ellipsis, or return None if the key holds more."""
     own_shape, own_strides = view.shape, view.strides
@@ -122,10 +133,10 @@ def _plainly_cut(view: View, key: tuple[Any, ...]) -> View | None:
 
 
 def basic_window(function: str, pending: Pending, key: Any) -> Pending | None:
-    """Like `basic_view`, for elements yet to be computed. None for an element or for nothing."""
+    """Like `basic_view`, for elements yet to be computed. None for nothing, or a 0-d view."""
     unbacked = View(Storage(), 0, pending.shape, pending.strides, dtypes.uint8)
     picked = basic_view(function, unbacked, key) if pending.shape else None
-    if picked is None or not (picked.shape and picked.size):
+    if picked is None or not picked.size or (not picked.shape and has_ellipsis(key)):
         return None
     return pending.restride(picked.shape, picked.strides, picked.offset)
 

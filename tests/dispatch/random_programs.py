@@ -131,6 +131,14 @@ class Program:
         x = self.any()
         self.keep(self.choose.choice([lambda: x[self.key(x)], lambda: x.T, lambda: x[None][0]])())
 
+    def duplicate(self):
+        self.keep(xp.asarray(self.any(), copy=True))
+
+    def reshape(self):
+        x = self.any()
+        shape = self.choose.choice([(-1,), x.shape[::-1], (*x.shape, 1)])
+        self.keep(xp.reshape(x, shape, copy=self.choose.choice([None, None, True])))
+
     def stencil(self):
         x = self.choose.choice([self.any, lambda: self.expression(self.any())])()
         self.keep(x[1:] - x[:-1] if self.choose.random() < 0.5 else x[..., 1:] * x[..., :-1])
@@ -276,6 +284,8 @@ _STEPS = {
     "select": 2,
     "convert": 2,
     "view": 5,
+    "duplicate": 3,
+    "reshape": 2,
     "stencil": 3,
     "reduce": 5,
     "element": 2,

@@ -45,6 +45,30 @@ def test_a_chain_with_slices_is_one_pass(device):
 
 
 @on("cpu", "opencl")
+def test_a_copy_that_is_only_read_or_updated_takes_no_pass(device):
+    a, x = large(device, shape=(1100, 1000))
+    with xp.profile() as p:
+        y = xp.asarray(x, copy=True)
+        y -= 1
+    assert len(p.kernels) == 1
+    y = xp.asarray(x, copy=True)
+    assert float(xp.sum(y)) == float(xp.sum(x)) and is_pending(y)
+    x[0, 0] = 7
+    assert_equal(y, a)
+    assert not is_pending(xp.asarray(x[:, :400], copy=True))
+
+
+@on("cpu", "opencl")
+def test_probing_an_element_computes_no_others(device):
+    a, x = large(device, shape=(1100, 1000))
+    line = xp.reshape((x * 2).T, (-1,))
+    assert line[1101].item() == a[1, 1] * 2 and is_pending(line)
+    assert [line[n].item() for n in range(9)] == (a[:9, 0] * 2).tolist()
+    assert not is_pending(line)
+    assert_equal(line, (a * 2).T.ravel())
+
+
+@on("cpu", "opencl")
 def test_an_assignment_is_part_of_the_pass(device):
     (a, x), (b, y) = large(device), large(device, 1)
 

@@ -131,24 +131,23 @@ class Context:
 
     def idle_access(self, view: View, write: bool) -> HostArray | None:
         """Like `host_access`, but None rather than wait or raise. Use it under the lock."""
-        block = view.storage.live_block()
-        if block.allocation.host is None or block.pool is None or view.storage.leased:
+        storage = view.storage
+        block = storage.block or storage.live_block()
+        if block.allocation.host is None or block.pool is None:
             return None
-        return view.numpy() if block.is_ready(write) else None
+        is_ours = storage.last_lease is None or not storage.leased
+        return view.numpy() if is_ours and block.is_ready(write) else None
 
-    def wait_if_looping(self, view: View, write: bool) -> bool:
-        """Tell whether the host can touch an element, having waited if that keeps being too soon.
+    def wait_if_looping(self, view: View, write: bool) -> None:
+        """Wait for an element that the host could touch, if that keeps being too soon.
 
         A loop that launches for every element would otherwise never find the queue idle.
         """
         block = view.storage.live_block()
-        if block.allocation.host is None:
-            return False
-        self._too_soon += not block.is_ready(write)
+        self._too_soon += block.allocation.host is not None and not block.is_ready(write)
         if self._too_soon > _PATIENCE:
             self._too_soon = 0
             block.wait(write)
-        return True
 
     def export(self, view: View) -> HostArray:
         """Wait for a view and share it with NumPy, mapped if need be, while the result lives."""

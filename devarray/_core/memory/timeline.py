@@ -63,8 +63,11 @@ class Block:
 
     def is_ready(self, write: bool) -> bool:
         """Whether `wait_for_contents` is known to neither block nor raise."""
-        for timeline, tick in self.uses(write):
-            if timeline.completed < tick:  # only a wait tells: not every launch leaves a receipt
+        # Only a wait tells: not every launch leaves a receipt.
+        if self.writer is not None and self.writer.completed < self.written_at:
+            return False
+        for timeline, tick in [*self.readers.items()] if write and self.readers else ():
+            if timeline.completed < tick:
                 return False
         return self.made_by is None or self.made_by.error is None
 

@@ -6,6 +6,7 @@
 
 from devarray._dispatch.deferral.calls import (
     defer,
+    defer_copy,
     defer_reduction,
     defer_update,
     has_pending,
@@ -14,4 +15,13 @@ from devarray._dispatch.deferral.calls import (
 from devarray._dispatch.deferral.fusion import fuse
 from devarray._dispatch.deferral.writes import write
 
-__all__ = ["defer", "defer_reduction", "defer_update", "fuse", "has_pending", "ready", "write"]
+__all__ = [
+    "defer",
+    "defer_copy",
+    "defer_reduction",
+    "defer_update",
+    "fuse",
+    "has_pending",
+    "ready",
+    "write",
+]

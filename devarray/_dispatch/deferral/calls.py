@@ -12,8 +12,8 @@ from devarray._core.engine import Reduction
 from devarray._core.memory.backlog import Holder, Pending
 from devarray._core.memory.layout import Shape, reduced_shape
 from devarray._core.memory.view import Strided, View
-from devarray._core.ops.dtypes import DType
-from devarray._core.ops.expression import Expression, Slot, cast, lower, substitute
+from devarray._core.ops.dtypes import DType, bool_
+from devarray._core.ops.expression import Expression, Slot, cast, conversion, lower, substitute
 from devarray._core.plans import MOST_PLANS
 from devarray._dispatch.deferral import policy
 from devarray._dispatch.deferral.evaluation import MapNode, OpaqueNode, ReduceNode
@@ -64,11 +64,15 @@ def ready(arguments: Sequence[Any]) -> list[Any]:
 
 def _is_sliver(part: Strided, whole: Node) -> bool:
     """One row is likely to be followed by the others, which are quicker to compute together."""
-    return part.size * _MOST_PARTS < whole.size
+    return bool(part.shape) and part.size * _MOST_PARTS < whole.size
 
 
 def defer(
-    device: Device, expression: Expression, shape: Shape, arguments: Sequence[Any]
+    device: Device,
+    expression: Expression,
+    shape: Shape,
+    arguments: Sequence[Any],
+    row_major: bool = False,
 ) -> DeviceArray | None:
     """Return a pending result, or None if the call must be made now."""
     context = device._context
@@ -77,7 +81,7 @@ def defer(
     while True:  # as `unhindered` does, in fewer calls
         try:
             with context.lock:
-                node = map_node(device, expression, shape, arguments)
+                node = map_node(device, expression, shape, arguments, row_major)
                 result = listed(wrap_result(device, node), node)
             break
         except InTheWay as hindrance:
@@ -91,6 +95,18 @@ def defer(
             context.backlog.work.pop(node.number, None)  # a traceback may keep a failure alive
     context.backlog.keep_within_bounds()
     return result
+
+
+def defer_copy(x: DeviceArray, row_major: bool = False) -> DeviceArray | None:
+    """Return a pending copy, or None. Libraries copy inputs that they then only read or update."""
+    device, data = x._device, x._contents
+    if not policy.is_large(device, data.size // policy.COPY_SCALE) or data.dtype == bool_:
+        return None
+    # A small part is copied to let go of the whole, and a reversed one may round otherwise.
+    is_part = isinstance(data, View) and 2 * data.nbytes <= data.storage.nbytes
+    if is_part or any(s <= 0 for n, s in zip(data.shape, data.strides, strict=True) if n > 1):
+        return None
+    return defer(device, conversion(data.dtype, data.dtype), data.shape, [x], row_major)
 
 
 def defer_update(x: DeviceArray, expression: Expression, arguments: Sequence[Any]) -> bool:
@@ -177,7 +193,11 @@ def holder_of(x: DeviceArray) -> Holder:
 
 
 def map_node(
-    device: Device, expression: Expression, shape: Shape, arguments: Sequence[Any]
+    device: Device,
+    expression: Expression,
+    shape: Shape,
+    arguments: Sequence[Any],
+    row_major: bool = False,
 ) -> MapNode:
     """The caller holds the device's lock."""
     operands, holders, layouts = [], [], []
@@ -196,7 +216,9 @@ def map_node(
                     argument = _operand(device, data, prod(shape), is_copy=not expression.steps)
         operands.append(argument)
         holders.append(holder)
-    node = MapNode(device, outline(expression, shape, *layouts), operands, holders)
+    node = MapNode(
+        device, outline(expression, shape, *(() if row_major else layouts)), operands, holders
+    )
     if not node.fits():
         pairs = zip(operands, arguments, strict=True)
         pending = [(o.words + o.steps, a._contents) for o, a in pairs if isinstance(o, Node)]

@@ -6,15 +6,18 @@ itself. Elsewhere a read is put off, and joins the launch or the download that u
 
 from typing import Any
 
-from devarray._array import DeviceArray, wrap_element
+from devarray._array import DeviceArray, view_of, wrap_element
+from devarray._core.memory.backlog import Pending
 from devarray._core.memory.results import unpooled
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import Scalar
 from devarray._core.ops.expression import conversion
-from devarray._dispatch.deferral.calls import holder_of, listed
+from devarray._dispatch.deferral.calls import defer, holder_of, listed
 from devarray._dispatch.deferral.evaluation import MapNode
-from devarray._dispatch.deferral.graph import is_shared, nobody, outline
+from devarray._dispatch.deferral.graph import Window, is_shared, nobody, outline
 from devarray._runtime.device import NEVER, Device
+
+_FEW_ELEMENTS = 4
 
 
 def read_element(x: DeviceArray, view: View) -> DeviceArray:
@@ -27,34 +30,48 @@ def read_element(x: DeviceArray, view: View) -> DeviceArray:
         return wrap_element(device, unpooled(view.numpy().copy(), (), dtype, 1))
     if device._deferred_from != NEVER:
         copy = outline(conversion(dtype, dtype), ())
-        is_near = context.wait_if_looping(view, write=False)
         with context.lock:
-            if is_near and (host := context.idle_access(view, write=False)) is not None:
+            if (host := context.idle_access(view, write=False)) is not None:
                 return wrap_element(device, MapNode(device, copy, [host[()]], [nobody]))
             if not is_shared(view):
                 node = MapNode(device, copy, [view], [holder_of(x)])
                 element = listed(wrap_element(device, node), node)
             else:
                 element = None
+        context.wait_if_looping(view, write=False)
         if element is not None:
             context.backlog.keep_within_bounds()
             return element
     return wrap_element(device, x._copy_of(view))
 
 
-def write_element(device: Device, view: View, value: Scalar) -> bool:
-    """Store a scalar in a 0-d view if that takes no launch, and tell whether it did."""
+def read_pending_element(x: DeviceArray, window: Pending) -> DeviceArray | None:
+    """Compute one of the first few elements to be asked for without the rest, or return None.
+
+    Libraries probe an array with `reshape(x, (-1,))[0]`.
+    """
+    whole = window.node if isinstance(window, Window) else None
+    if not isinstance(whole, MapNode) or whole.view is not None or whole.sliced >= _FEW_ELEMENTS:
+        return None
+    element = defer(x._device, conversion(x.dtype, x.dtype), (), [view_of(x, window)])
+    return None if element is None else wrap_element(x._device, element._view)
+
+
+def write_element(device: Device, view: View, key: Any, value: Scalar) -> bool:
+    """Store a scalar in the one element `view[key]` if that takes no launch, and tell if it did."""
     context = device._context
     context.backlog.before_write(view)
     if context.is_host:
-        view.numpy()[()] = value
+        view.numpy()[key] = value
         return True
-    if device._deferred_from == NEVER or not context.wait_if_looping(view, write=True):
+    if device._deferred_from == NEVER:
         return False
     with context.lock:
         if (host := context.idle_access(view, write=True)) is not None:
-            host[()] = value
-        return host is not None
+            host[key] = value
+            return True
+    context.wait_if_looping(view, write=True)
+    return False
 
 
 def known_scalar(x: DeviceArray) -> Any:
@@ -65,7 +82,10 @@ def known_scalar(x: DeviceArray) -> Any:
     context = device._context
     if context.is_host:
         return data.numpy()[()]
-    if device._deferred_from == NEVER or not context.wait_if_looping(data, write=False):
+    if device._deferred_from == NEVER:
         return None
     with context.lock:
-        return None if (host := context.idle_access(data, write=False)) is None else host[()]
+        if (host := context.idle_access(data, write=False)) is not None:
+            return host[()]
+    context.wait_if_looping(data, write=False)
+    return None

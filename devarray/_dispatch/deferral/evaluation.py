@@ -29,7 +29,7 @@ _IS_ASKED = attrgetter("is_asked")
 
 
 class MapNode(Node):
-    """An element-wise result, or with no steps an element that has yet to be copied."""
+    """An element-wise result, or with no steps a copy that has yet to be made."""
 
     __slots__ = ()
 
@@ -49,7 +49,7 @@ class MapNode(Node):
         if (scalar := self.scalar) is not None:
             with profiling.timed("transfers", "download", self.device.name, self.nbytes):
                 return np.array(scalar)
-        for source in () if self.steps else self.operands:
+        for source in () if self.steps or self.shape else self.operands:
             host = read(source)
             if self.view is None:  # or it may have been overwritten since
                 return host
@@ -184,7 +184,8 @@ class ReduceNode(Node):
             (source,), whole = self.operands, lowered([self])
         engine, how, axes = self.device._engine, self.reduction, self.axes
         compute: Callable[[], View]
-        if len(whole.nodes) == 1:
+        is_its_copy = isinstance(source, Node) and not source.steps
+        if len(whole.nodes) == 1 or (is_its_copy and source.strides == whole.operands[0].strides):
             compute = partial(
                 engine.plan_reduce(how, self.expression).run_one, whole.operands[0], axes
             )

@@ -15,6 +15,7 @@ MOST_WORDS, ARRAY_WORDS, SCALAR_WORDS = 100, 9, 2
 MOST_STEPS = 96  # bounds the time to compile
 MOST_REDUCTIONS = 4  # in one pass
 REDUCTION_SCALE = 16  # a reduction of stored elements waits for others from this many thresholds
+COPY_SCALE = 4  # and a copy is put off from this many
 CHEAP_STEPS = 3  # of arithmetic, which cost less to repeat than to store and load
 
 LAUNCH_ELEMENTS = 1 << 17  # a pass over so many costs about what a launch does
