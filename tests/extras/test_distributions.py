@@ -12,7 +12,7 @@ from scipy import stats
 
 import devarray as xp
 from devarray._extras.random.counts import TABLE_VARIANCE
-from devarray._extras.random.sampling import SPARSE
+from devarray._extras.random.sampling import SPARSE, TABLED
 from tests.support.arrays import assert_close, assert_equal
 from tests.support.configurations import on
 
@@ -186,7 +186,7 @@ def test_choice_follows_its_chances():
     assert_chances(pairs, {(i, j): p[i] * p[j] / (1 - p[i]) for i, j in orders})
 
 
-@pytest.mark.parametrize("count", [SPARSE * 2000, SPARSE * 2000 + 1, 10**15])
+@pytest.mark.parametrize("count", [SPARSE * 2000 - 1, SPARSE * 2000, 2 * TABLED * 2000, 10**15])
 def test_choice_without_replacement_is_distinct_and_in_random_order(count):
     drawn = generator().choice(count, (2, 1000), replace=False)
     assert xp.unique_values(drawn).size == 2000

@@ -14,8 +14,7 @@ import numpy as np
 from devarray._api import elementwise as ew
 from devarray._api.creation import asarray, empty
 from devarray._api.data_types import astype
-from devarray._api.indexing import take
-from devarray._api.manipulation import broadcast_to, reshape
+from devarray._api.manipulation import reshape
 from devarray._api.searching import count_nonzero, nonzero, searchsorted, where
 from devarray._array import DeviceArray, wrap
 from devarray._core.memory.layout import Shape
@@ -23,14 +22,13 @@ from devarray._core.ops import dtypes
 from devarray._extras.random import inversion
 from devarray._extras.random.bits import BitStream
 from devarray._extras.random.parameters import Parameter, lifted
-from devarray._extras.random.rejection import Proposal, sample
+from devarray._extras.random.rejection import Proposal, at, flattened, put, sample
 
 TABLE_VARIANCE = 1e6  # up to this, scalar parameters get a table of at most 20,000 entries
-# What Stirling's formula for gammaln(n) leaves out. Past these, two terms are within 1e-12 of it.
-_STIRLING_ERRORS = [
-    math.lgamma(n) - (n - 0.5) * math.log(n) + n - math.log(math.tau) / 2 if n else 0.0
-    for n in range(64)
-]
+# n times what Stirling's formula for gammaln(n) leaves out is 1 / 12 + t * above(t) / below(t), for
+# t = 1 / n**2. These are fitted by least squares, and within 3e-12 at every whole n.
+_STIRLING_ABOVE = (-0.00277777455960556, -0.004752690662936305, -0.0005067485624880418)
+_STIRLING_BELOW = (1.0, 1.996586579832298, 0.5411273001757362)
 
 
 class _Law(NamedTuple):
@@ -50,7 +48,7 @@ class _Hat(NamedTuple):
     b: DeviceArray
     shift: float
     sure_below: DeviceArray
-    scale: Callable[[DeviceArray], DeviceArray]  # given Stirling's errors; the mode's mass is 1
+    scale: Callable[[], DeviceArray]  # where the mode's mass is 1
 
 
 def poisson(stream: BitStream, shape: Shape, mean: Parameter) -> DeviceArray:
@@ -74,9 +72,9 @@ def _poisson_law(mean: Parameter) -> _Law:
 def _poisson_hat(mean: DeviceArray) -> _Hat:
     law, b = _poisson_law(mean), 0.931 + 2.53 * ew.sqrt(mean)
 
-    def scale(errors: DeviceArray) -> DeviceArray:
+    def scale() -> DeviceArray:
         n, gap = law.mode + 1, (mean - law.mode) - 1
-        exponent = gap - law.mode * ew.log1p(gap / n) + _stirling_error(n, errors)
+        exponent = gap - law.mode * ew.log1p(gap / n) + _stirling_error(n)
         return (1.1239 + 1.1328 / (b - 3.4)) * ew.sqrt(math.tau * n) * ew.exp(exponent)
 
     return _Hat(law, 0.02483 * b - 0.059, b, 0.43, 0.9277 - 3.6224 / (b - 2), scale)
@@ -111,7 +109,7 @@ def _binomial_hat(n: DeviceArray, p: DeviceArray) -> _Hat:
     law = _binomial_law(n, p)
     b = 1.15 + 2.53 * (spread := ew.sqrt(law.variance))
     a = 0.0248 * b + 0.01 * p - 0.0873
-    return _Hat(law, a, b, 0.5, 0.92 - 4.2 / b, lambda _: (2.83 + 5.1 / b) * spread)
+    return _Hat(law, a, b, 0.5, 0.92 - 4.2 / b, lambda: (2.83 + 5.1 / b) * spread)
 
 
 def _floor(x: Parameter) -> Parameter:
@@ -134,17 +132,11 @@ def _by_mean(
         stream._advance(1)
         return (draw_small if count else draw_any)(stream, shape, *parameters)
 
-    def flat(x: DeviceArray) -> DeviceArray:
-        return reshape(broadcast_to(x, shape), -1)
-
     out = empty(math.prod(shape), dtype=dtypes.int64, device=stream._device)
+    is_small, *given = flattened(shape, is_small, *parameters)
     for draw, mask in ((draw_small, is_small), (draw_any, ~is_small)):
-        (places,) = nonzero(flat(mask))
-        picked = (
-            take(flat(x), places, mode="clip") if isinstance(x, DeviceArray) else x
-            for x in parameters
-        )
-        out[places] = draw(stream, places.shape, *picked)
+        (places,) = nonzero(mask)
+        put(out, places, draw(stream, places.shape, *at(places, *given)))
     return reshape(out, shape)
 
 
@@ -172,43 +164,42 @@ def _table_or_hat(
     are_floats = all(isinstance(x, float) for x in parameters)
     if are_floats and (law := law_of(*parameters)).variance <= TABLE_VARIANCE:
         return _look_up(stream, shape, law)
-    propose = partial(_propose_under_hat, hat_of, lifted(stream, _STIRLING_ERRORS))
-    return sample(stream, shape, propose, *parameters)
+    return sample(stream, shape, partial(_propose_under_hat, hat_of), *parameters)
 
 
 def _propose_under_hat(
-    hat_of: Callable[..., _Hat],
-    errors: DeviceArray,
-    stream: BitStream,
-    shape: Shape,
-    *parameters: DeviceArray,
+    hat_of: Callable[..., _Hat], stream: BitStream, shape: Shape, *parameters: DeviceArray
 ) -> Proposal:
     """Most proposals fall where the mass is known to be higher. Only the rest compute it."""
-    size = math.prod(shape)
-    given = [reshape(broadcast_to(x, shape), -1) if x.ndim else x for x in parameters]
-    u, v = stream._open_unit((size,)), stream._open_unit((size,))
+
+    def under(hat: _Hat, u: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
+        edge, centre = ew.minimum(u, 1 - u), hat.law.mean - hat.law.mode + hat.shift
+        return edge, ew.floor((2 * hat.a / edge + hat.b) * (u - 0.5) + centre)
+
+    given = flattened(shape, *parameters)
+    u, v = (stream._open_unit((math.prod(shape),)) for _ in range(2))
     hat = hat_of(*given)
-    edge = ew.minimum(u, 1 - u)
-    centre = hat.law.mean - hat.law.mode + hat.shift
-    steps = ew.floor((2 * hat.a / edge + hat.b) * (u - 0.5) + centre)
-    values = astype(hat.law.mode, dtypes.int64) + astype(steps, dtypes.int64)
-    rejected = (edge < 0.07) | (v > hat.sure_below)
+    values = astype(hat.law.mode, dtypes.int64) + astype(under(hat, u)[1], dtypes.int64)
+    rejected = (abs(u - 0.5) > 0.43) | (v > hat.sure_below)
+    del hat  # or its parts would be stored
     (unsure,) = nonzero(rejected)
-    edge, v, steps, *given = (
-        take(x, unsure, mode="clip") if x.ndim else x for x in (edge, v, steps, *given)
-    )
-    hat = hat_of(*given)
-    height = v * hat.scale(errors) / (hat.a / (edge * edge) + hat.b)
-    law = hat.law
-    rejected[unsure] = ew.log(height) > _log_mass(errors, steps, law.odds, law.rising, law.falling)
+    u, v, *given = at(unsure, u, v, *given)
+    put(rejected, unsure, _is_above_the_mass(hat := hat_of(*given), *under(hat, u), v))
     return reshape(values, shape), reshape(rejected, shape)
+
+
+def _is_above_the_mass(
+    hat: _Hat, edge: DeviceArray, steps: DeviceArray, v: DeviceArray
+) -> DeviceArray:
+    height, law = v * hat.scale() / (hat.a / (edge * edge) + hat.b), hat.law
+    return ew.log(height) > _log_mass(steps, law.odds, law.rising, law.falling)
 
 
 def _by_ratio_of_uniforms(stream: BitStream, shape: Shape, law: _Law) -> DeviceArray:
     """Stadlober's sampler."""
     width = math.sqrt(8 / math.e) * (law.variance + 0.5) ** 0.5 + (3 - math.sqrt(12 / math.e))
     centre = law.mean - law.mode + 0.5
-    propose = partial(_propose, len(law.rising), lifted(stream, _STIRLING_ERRORS))
+    propose = partial(_propose, len(law.rising))
     steps = sample(stream, shape, propose, centre, width, law.odds, *law.rising, *law.falling)
     return astype(lifted(stream, law.mode), dtypes.int64) + astype(steps, dtypes.int64)
 
@@ -237,7 +228,6 @@ def _look_up(stream: BitStream, shape: Shape, law: _Law) -> DeviceArray:
 
 def _propose(
     rising: int,
-    errors: DeviceArray,
     stream: BitStream,
     shape: Shape,
     centre: DeviceArray,
@@ -247,11 +237,10 @@ def _propose(
 ) -> Proposal:
     u, v = stream._open_unit(shape), stream._open_unit(shape)
     steps = ew.floor(centre + width * (v - 0.5) / u)
-    return steps, 2 * ew.log(u) > _log_mass(errors, steps, odds, counts[:rising], counts[rising:])
+    return steps, 2 * ew.log(u) > _log_mass(steps, odds, counts[:rising], counts[rising:])
 
 
 def _log_mass(
-    errors: DeviceArray,
     steps: DeviceArray,
     odds: DeviceArray,
     rising: Sequence[DeviceArray],
@@ -263,18 +252,18 @@ def _log_mass(
     for counts, change in ((rising, steps), (falling, -steps)):
         for count in counts:
             is_outside = is_outside | (change < -count)
-            total = total - _log_rise(count + 1, ew.maximum(change, -count), errors)
+            total = total - _log_rise(count + 1, ew.maximum(change, -count))
     return where(is_outside, -math.inf, total)
 
 
-def _log_rise(start: DeviceArray, change: DeviceArray, errors: DeviceArray) -> DeviceArray:
+def _log_rise(start: DeviceArray, change: DeviceArray) -> DeviceArray:
     """Return `gammaln(start + change) - gammaln(start)`, which for a large start would cancel."""
     end = start + change
     leading = (end - 0.5) * ew.log1p(change / start) + change * (ew.log(start) - 1)
-    return leading + (_stirling_error(end, errors) - _stirling_error(start, errors))
+    return leading + (_stirling_error(end) - _stirling_error(start))
 
 
-def _stirling_error(whole: DeviceArray, errors: DeviceArray) -> DeviceArray:
-    series = (1 / 12 - 1 / (360 * whole * whole)) / whole
-    listed = take(errors, astype(ew.minimum(whole, errors.size), dtypes.int32), mode="clip")
-    return where(whole < errors.size, listed, series)
+def _stirling_error(whole: DeviceArray) -> DeviceArray:
+    t = 1 / (whole * whole)
+    above, below = (a + t * (b + t * c) for a, b, c in (_STIRLING_ABOVE, _STIRLING_BELOW))
+    return (1 / 12 + t * above / below) / whole

@@ -192,7 +192,8 @@ class Discrete(BitStream):
             raise ValueError(
                 f"{function}: the range from {low} to {high} is empty, or not within {dtype}"
             )
-        drawn = term("add", self._below(shape, last - low + 1), np.uint64(low % 2**64))
+        drawn = self._below(shape, last - low + 1)
+        drawn = term("add", drawn, np.uint64(low % 2**64)) if low else drawn
         return compute(self._device, cast(drawn, dtype), shape)
 
     def _bound(self, function: str, name: str, value: Parameter) -> Any:

@@ -7,7 +7,6 @@ import numpy as np
 
 from devarray._api.creation import zeros
 from devarray._api.data_types import astype
-from devarray._api.indexing import take
 from devarray._api.manipulation import broadcast_to, reshape
 from devarray._api.searching import count_nonzero, nonzero
 from devarray._array import DeviceArray
@@ -15,7 +14,7 @@ from devarray._core.memory.layout import Shape
 from devarray._core.ops import dtypes
 from devarray._core.ops.expression import Value, broadcast_operands, cast, lower, term
 from devarray._extras.random.bits import BitStream
-from devarray._extras.random.rejection import Proposal
+from devarray._extras.random.rejection import Proposal, at, flattened, put
 
 MEAN_BELOW = 32
 _STEPS_A_PASS = 4
@@ -39,7 +38,7 @@ def propose(
     """Reject only a uniform that the masses, as they are rounded, never add up to."""
     size = math.prod(shape)
     mass = astype(reshape(broadcast_to(mass_at_0, shape), -1), mass_at_0.dtype)
-    given = [reshape(broadcast_to(x, shape), -1) if x.ndim else x for x in parameters]
+    given = flattened(shape, *parameters)
     rest = stream._open_unit((size,))
     rest -= mass
     counts = result = zeros(size, dtype=dtypes.uint8, device=stream._device)
@@ -50,17 +49,15 @@ def propose(
         if 3 * (short := int(count_nonzero(is_short))) > rest.size:
             continue
         if places is not None:
-            result[places] = counts
+            put(result, places, counts)
         if not short:
             break
         (kept,) = nonzero(is_short)
-        places = kept if places is None else take(places, kept, mode="clip")
-        counts, mass, rest, *given = (
-            take(x, kept, mode="clip") if x.ndim else x for x in (counts, mass, rest, *given)
-        )
+        places = kept if places is None else at(kept, places)[0]
+        counts, mass, rest, *given = at(kept, counts, mass, rest, *given)
     else:
         if places is not None:
-            result[places] = counts
+            put(result, places, counts)
     result = reshape(result, shape)
     return astype(result, dtypes.int64), result == _MOST_STEPS
 

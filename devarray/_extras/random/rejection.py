@@ -6,14 +6,15 @@ from collections.abc import Callable
 from devarray._api import elementwise as ew
 from devarray._api import utility
 from devarray._api.data_types import astype
-from devarray._api.indexing import take, take_along_axis
+from devarray._api.indexing import take_along_axis
 from devarray._api.manipulation import broadcast_to, reshape
 from devarray._api.searching import argmin, nonzero, where
-from devarray._array import DeviceArray, as_result
+from devarray._array import DeviceArray, as_result, wrap
 from devarray._core.memory.layout import Shape, ceil_div
 from devarray._core.ops import dtypes
 from devarray._core.ops.expression import lower, term
 from devarray._dispatch.deferral import fuse
+from devarray._extras.grouping.views import taken
 from devarray._extras.random.bits import BitStream
 from devarray._extras.random.parameters import Parameter, lifted
 
@@ -28,17 +29,38 @@ def sample(
 ) -> DeviceArray:
     """Call `propose(stream, shape, *parameters)` until every element has a value."""
     stream = stream._branch()
-    arrays = [lifted(stream, parameter) for parameter in parameters]
-    arrays = [reshape(broadcast_to(x, shape), -1) if x.ndim else x for x in arrays]
+    arrays = flattened(shape, *(lifted(stream, parameter) for parameter in parameters))
     values, rejected = propose(stream, (math.prod(shape),), *arrays)
     (pending,) = nonzero(rejected)
     while pending.size:
-        picked = [take(x, pending, mode="clip") if x.ndim else x for x in arrays]
         tries = min(ceil_div(_BATCH, pending.size), _MOST_TRIES)
-        proposed, rejected = propose(stream, (tries, pending.size), *picked)
-        values[pending] = take_along_axis(proposed, argmin(rejected, axis=0, keepdims=True), axis=0)
-        pending = pending[utility.all(rejected, axis=0)]
+        proposed, rejected = propose(stream, (tries, pending.size), *at(pending, *arrays))
+        if tries > 1:
+            proposed = take_along_axis(proposed, argmin(rejected, axis=0, keepdims=True), axis=0)
+            rejected = utility.all(rejected, axis=0, keepdims=True)
+        put(values, pending, proposed[0])
+        pending = pending[rejected[0]]
     return as_result(reshape(values, shape))
+
+
+def flattened(shape: Shape, *parameters: Parameter) -> list[Parameter]:
+    """Return each as a vector with an element for each draw, or as the one value that it is."""
+    return [reshape(broadcast_to(x, shape), -1) if getattr(x, "ndim", 0) else x for x in parameters]
+
+
+def at(places: DeviceArray, *vectors: Parameter) -> list[Parameter]:
+    """Return the elements at `places`, which are in range. A lone value stands for them all."""
+    device = places._device
+    return [
+        wrap(device, taken(device, x._view, places._view)) if getattr(x, "ndim", 0) else x
+        for x in vectors
+    ]
+
+
+def put(target: DeviceArray, places: DeviceArray, values: DeviceArray) -> None:
+    """Write to distinct `places`, which are in range, of a vector that nothing else refers to."""
+    if places.size:
+        target._device._engine.scatter(target._view, values._view, 0, [places._view], True)
 
 
 def gamma(stream: BitStream, shape: Shape, order: Parameter) -> DeviceArray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from devarray._api import elementwise as ew
 from devarray._api import statistics
+from devarray._api.creation import arange, empty
 from devarray._api.indexing import take, take_along_axis
 from devarray._api.manipulation import concat, reshape
 from devarray._api.searching import count_nonzero, searchsorted
@@ -17,6 +18,7 @@ from devarray._array import DeviceArray, as_result, wrap
 from devarray._core.memory.layout import Shape
 from devarray._core.ops import dtypes
 from devarray._dispatch.checks import as_integer, normalize_axis, require_writable
+from devarray._extras.grouping.views import index_dtype
 from devarray._extras.random.discrete import Discrete
 from devarray._extras.random.parameters import (
     Parameter,
@@ -26,9 +28,11 @@ from devarray._extras.random.parameters import (
     require,
     shape_of,
 )
+from devarray._extras.random.rejection import at
 from devarray._extras.unsupported import UnsupportedError
 
-SPARSE = 8  # a sample of less than one in this many is drawn without ordering the population
+SPARSE = 2  # a sample of at most one in this many is drawn without ordering the population
+TABLED = 32  # up to this many for each draw, repeats are found in a table of the population
 _ARRAYS = (DeviceArray, np.ndarray, list, tuple, range)
 
 
@@ -122,14 +126,13 @@ class Sampling(Discrete):
         return argsort(wrap(self._device, self._bits(shape, 8)), axis=axis)
 
     def _distinct(self, count: int, wanted: int) -> DeviceArray:
-        if count <= SPARSE * wanted:
+        if count < SPARSE * wanted:
             return self._order((count,), 0)[:wanted]
         # The first distinct values among independent draws.
-        drawn = self.integers(count, size=0)
-        while drawn.size < wanted:
-            more = self.integers(count, size=wanted + wanted // SPARSE + 4)
-            drawn = concat([drawn, more])
-            drawn = take(drawn, sort(unique_all(drawn).indices), mode="clip")
+        expected = -count * math.log1p(-wanted / count)
+        drawn = self.integers(count, size=int(expected + 3 * math.sqrt(wanted)))
+        while (drawn := _without_repeats(drawn, count)).size < wanted:
+            drawn = concat([drawn, self.integers(count, size=4 * (wanted - drawn.size))])
         return drawn[:wanted]
 
     def _chances(self, p: Parameter, count: int) -> DeviceArray:
@@ -153,3 +156,14 @@ class Sampling(Discrete):
         # Each item arrives after an exponential wait, at its own rate.
         waits = ew.log(-ew.log(self._open_unit(chances.shape))) - ew.log(chances)
         return reshape(argsort(waits)[:wanted], shape, copy=True)
+
+
+def _without_repeats(drawn: DeviceArray, count: int) -> DeviceArray:
+    """Return the first of each value, in order. The values are below `count`."""
+    if count > TABLED * drawn.size:
+        return take(drawn, sort(unique_all(drawn).indices), mode="clip")
+    device, dtype = drawn._device, index_dtype(drawn.size)
+    positions = arange(drawn.size, dtype=dtype, device=device)
+    firsts = empty(count, dtype=dtype, device=device)
+    firsts[drawn[::-1]] = positions[::-1]
+    return drawn[at(drawn, firsts)[0] == positions]
