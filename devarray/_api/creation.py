@@ -194,10 +194,12 @@ def arange(
         as_scalar("arange", first, dtype), as_scalar("arange", last, dtype)
     if is_integral and kind_of(dtype) in "iu":
         # Modulo 2**64 every term is right, whatever the dtype's width and sign.
-        values = _line(shape, *(np.uint64(n % 2**64).view(np.int64) for n in (first, step)))
+        values = progression(shape, *(np.uint64(n % 2**64).view(np.int64) for n in (first, step)))
     else:
         wide = nearest_dtype(target, dtypes.float64)
-        values = _line(shape, as_scalar("arange", first, wide), as_scalar("arange", step, wide))
+        values = progression(
+            shape, as_scalar("arange", first, wide), as_scalar("arange", step, wide)
+        )
     return compute(target, cast(values, dtype), shape)
 
 
@@ -246,9 +248,9 @@ def linspace(
             "add", scalar(first), term("multiply", fractions, scalar(last - first))
         )
     elif cmath.isfinite(scalar(last - first).item()):
-        values = _line(shape, scalar(first), scalar((last - first) / intervals))
+        values = progression(shape, scalar(first), scalar((last - first) / intervals))
     else:  # the span overflows, but half of it does not
-        halves = _line(shape, scalar(first / 2), scalar((last / 2 - first / 2) / intervals))
+        halves = progression(shape, scalar(first / 2), scalar((last / 2 - first / 2) / intervals))
         values = term("add", halves, halves)
     out = target._context.empty(shape, dtype)
     pieces = [(out, values), (out.slice(0, -1, None), scalar(last))][: 1 + bool(endpoint)]
@@ -257,10 +259,14 @@ def linspace(
     return wrap(target, out)
 
 
-def _line(shape: Shape, first: dtypes.Scalar, step: dtypes.Scalar) -> Value:
+def progression(shape: Shape, first: dtypes.Scalar, step: dtypes.Scalar) -> Value:
+    """Return `first + i * step`, without the steps that would change nothing."""
     if step.dtype == dtypes.int64 and step == 1 and abs(int(first)) < 2**62:
         return Ramp(shape, start=int(first))
-    return term("add", first, term("multiply", cast(Ramp(shape), step.dtype), step))
+    counts = cast(Ramp(shape), step.dtype)
+    offsets = counts if step == 1 and kind_of(step.dtype) != "c" else term("multiply", counts, step)
+    is_plain = first == 0 and kind_of(step.dtype) != "c" and step > 0
+    return offsets if is_plain else term("add", first, offsets)
 
 
 def _number(function: str, value: Any, kinds: str) -> Any:

@@ -9,10 +9,9 @@ from devarray._api import creation, elementwise, manipulation, searching, utilit
 from devarray._api.data_types import astype
 from devarray._array import DeviceArray, as_result
 from devarray._array.device_dtypes import nearest_dtype
-from devarray._core.memory.view import Ramp
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, kind_of
-from devarray._core.ops.expression import cast, term
+from devarray._core.ops.expression import cast
 from devarray._core.quiet import quietly
 from devarray._dispatch.checks import as_count, check_shape
 from devarray._dispatch.compute import compute
@@ -61,8 +60,8 @@ def arange(
     second = as_scalar("arange", first + step, dtype) if shape[0] > 1 else origin
     working = dtypes.working_float(dtype)
     origin, second = working.type(origin), working.type(second)
-    offsets = term("multiply", cast(Ramp(shape), working), quietly(np.subtract, second, origin))
-    return compute(target, cast(term("add", origin, offsets), dtype), shape)
+    values = creation.progression(shape, origin, quietly(np.subtract, second, origin))
+    return compute(target, cast(values, dtype), shape)
 
 
 def real_number(function: str, value: Any) -> Any:
