@@ -1,6 +1,7 @@
 """`scripts/test-gpu`, on a machine whose CuPy is the simulated one. No GPU is involved."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -114,7 +115,7 @@ def test_without_a_needed_package_it_says_how_to_carry_it(tmp_path):
     run = Run(tmp_path, without=["array_api_compat", "array_api_strict"])
     assert run.status == 2
     assert "Nothing can run without array-api-compat." in run.report
-    assert "--target carried array-api-compat array-api-strict`" in run.report
+    assert re.search("--target carried array-api-compat (torch )?array-api-strict`", run.report)
 
 
 def test_a_gpu_that_is_not_there_is_named(tmp_path):

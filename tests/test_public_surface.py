@@ -35,6 +35,7 @@ def describe(name, value):
     for member in dir(value):
         own = getattr(value, member)
         is_ours = inspect.isfunction(own) and own.__module__.startswith("devarray")
+        is_ours &= not member.startswith("__annotate")  # which Python adds, from 3.14
         if not member.startswith("_") or (member.endswith("__") and is_ours):
             yield from describe(f"{name}.{member}", own)
 

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from devarray._array import DeviceArray, view_of, wrap
-from devarray._core.memory.layout import MAX_DIMENSIONS, MAX_SIZE, Shape
+from devarray._core.memory.layout import MAX_DIMENSIONS, MAX_SIZE, with_extent
 from devarray._core.memory.results import order_of, result_in_order
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
@@ -174,7 +174,7 @@ def concat(arrays: Sequence[DeviceArray], /, *, axis: int | None = 0) -> DeviceA
     first = views[0].shape
     for view in views:
         if (shape := view.shape) != first and (
-            len(shape) != len(first) or _with_extent(shape, axis, first[axis]) != first
+            len(shape) != len(first) or with_extent(shape, axis, first[axis]) != first
         ):
             raise ValueError(f"concat: shapes {first} and {shape} must match but for axis {axis}")
     return _join("concat", device, views, axis)
@@ -214,14 +214,10 @@ def _join(function: str, device: Device, views: list[View], axis: int) -> Device
     if len(views[0].shape) == 1:
         out = new_view(function, device, (length,), dtype)
     else:
-        shape = check_shape(function, _with_extent(views[0].shape, axis, length), dtype)
+        shape = check_shape(function, with_extent(views[0].shape, axis, length), dtype)
         out = result_in_order(device._context, shape, dtype, order_of(views))
     device._engine.concat(out, views, axis)
     return wrap(device, out)
-
-
-def _with_extent(shape: Shape, axis: int, extent: int) -> Shape:
-    return (*shape[:axis], extent, *shape[axis + 1 :])
 
 
 def roll(x: DeviceArray, /, shift: int | Sequence[int], *, axis: Axes = None) -> DeviceArray:
@@ -298,7 +294,7 @@ def repeat(
             return _repeat_each(device, view, axis, counts._view)
         repeats = counts.item()
     times = as_count("repeat", "repeats", repeats)
-    shape = check_shape("repeat", _with_extent(view.shape, axis, view.shape[axis] * times), x.dtype)
+    shape = check_shape("repeat", with_extent(view.shape, axis, view.shape[axis] * times), x.dtype)
     runs = view.restride(
         (*view.shape[: axis + 1], times, *view.shape[axis + 1 :]),
         (*view.strides[: axis + 1], 0, *view.strides[axis + 1 :]),
@@ -316,7 +312,7 @@ def _repeat_each(device: Device, view: View, axis: int, counts: View) -> DeviceA
     if most > min(MAX_SIZE // counts.size, np.iinfo(counts.dtype).max):
         raise ValueError("repeat: repeats must be neither negative nor too big for a 64-bit size")
     total = reduce(device, "sum", cast(counts, dtypes.int64), counts.shape, (0,)).item()
-    out = new_view("repeat", device, _with_extent(view.shape, axis, total), view.dtype)
+    out = new_view("repeat", device, with_extent(view.shape, axis, total), view.dtype)
     if out.size and view.size == counts.size:
         engine.repeat(out.reshape((total,)), contiguous(device, view).reshape(counts.shape), counts)
     elif out.size:

@@ -124,16 +124,26 @@ class NumpyMethods:
         self._call("ndarray.sort", axis, kind, order, **options)
 
     def partition(
-        self, kth: Any, axis: int = -1, kind: str = "introselect", order: Any = None
+        self,
+        kth: Any,
+        axis: int = -1,
+        kind: str = "introselect",
+        order: Any = None,
+        descending: bool | None = None,
     ) -> None:
         """Move each `kth` element to its sorted place, with none greater before it."""
-        self._call("ndarray.partition", kth, axis, kind, order)
+        self._call("ndarray.partition", kth, axis, kind, order, descending)
 
     def argpartition(
-        self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: Any = None
+        self,
+        kth: Any,
+        axis: int | None = -1,
+        kind: str = "introselect",
+        order: Any = None,
+        descending: bool | None = None,
     ) -> Self:
         """Return indices that partition the array."""
-        return self._call("argpartition", kth, axis, kind, order)
+        return self._call("argpartition", kth, axis, kind, order, descending)
 
     def nonzero(self) -> tuple[Self, ...]:
         """Return, for each axis, the indices of the elements that are not zero."""

@@ -85,16 +85,20 @@ def _candidates(rows: DeviceArray, k: int, largest: bool, block: int) -> DeviceA
     return concat([reshape(inside, (count, k * block)), rest], axis=1)
 
 
-def partition(x: DeviceArray, places: Sequence[int], axis: int, indices: bool) -> DeviceArray:
+def partition(
+    x: DeviceArray, places: Sequence[int], axis: int, indices: bool, descending: bool
+) -> DeviceArray:
     """Put the elements that belong at `places` there, with lesser ones before and greater after.
 
     With `indices`, return the positions that would do so. The arguments are checked, not negative.
     """
     rows, outer = as_rows(x, (axis,))
     if len(places) != 1 or not _selects(rows, 1):
-        return from_rows((argsort if indices else sort)(rows), outer, axis)
+        return from_rows((argsort if indices else sort)(rows, descending=descending), outer, axis)
     place = asarray([places], device=x._device)
-    return from_rows(_split(rows, place, rows.shape[1], indices), outer, axis)
+    if descending:  # NaNs stay last
+        place = clip(count_numbers(rows) - 1 - place, min=0)
+    return from_rows(_split(rows, place, rows.shape[1], indices, descending), outer, axis)
 
 
 def _split(

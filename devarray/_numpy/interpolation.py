@@ -50,6 +50,8 @@ def interp(
         nearest_dtype(device, dtypes.float64),
         promote("interp", device, fp, dtypes.float64),
     )
+    if x.size == 0:
+        return empty(x.shape, dtype=dtype)
     if xp.size == 0:
         raise ValueError("interp: xp is empty, but needs at least one point")
     points, xp = astype(reshape(x, (x.size,)), real, copy=False), astype(xp, real, copy=False)

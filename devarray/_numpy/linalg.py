@@ -32,6 +32,8 @@ __all__ = [
     "svdvals", "tensordot", "tensorinv", "tensorsolve", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip
 
+_EIG_MAY_BE_REAL = np.lib.NumpyVersion(np.__version__) < "2.5.0"
+
 _Splits = dict[tuple[int, int], int]
 
 
@@ -91,21 +93,21 @@ def _singular_values(function: str, x: DeviceArray, hermitian: bool = False) -> 
 
 @numpy_function
 def eig(a: ArrayLike) -> EigResult:
-    """Return eigenvalues and unit eigenvectors as columns: real, if `a` and every value are."""
+    """Return eigenvalues and unit eigenvectors as columns, of the dtype that `eigvals` gives."""
     values, vectors = standard.eig(a)
-    if _are_real(a, values):
+    if _EIG_MAY_BE_REAL and are_real(a, values):
         return EigResult(ew.real(values), ew.real(vectors))
     return EigResult(values, vectors)
 
 
 @numpy_function
 def eigvals(a: ArrayLike) -> DeviceArray:
-    """Return eigenvalues, in no set order: real, if `a` and all of them are."""
+    """Return eigenvalues, in no set order. Before NumPy 2.5, real if `a` and all of them are."""
     values = standard.eigvals(a)
-    return ew.real(values) if _are_real(a, values) else values
+    return ew.real(values) if _EIG_MAY_BE_REAL and are_real(a, values) else values
 
 
-def _are_real(a: DeviceArray, values: DeviceArray) -> bool:
+def are_real(a: DeviceArray, values: DeviceArray) -> bool:
     return kind_of(a.dtype) != "c" and not utility.any(ew.imag(values))
 
 

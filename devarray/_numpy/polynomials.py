@@ -30,7 +30,7 @@ from devarray._numpy.arguments import Coefficients
 from devarray._numpy.convention import ArrayLike, numpy_function
 from devarray._numpy.convolution import convolve
 from devarray._numpy.least_squares import polyfit
-from devarray._numpy.linalg import eigvals
+from devarray._numpy.linalg import are_real, eigvals
 
 __all__ = [
     "poly", "poly1d", "polyadd", "polyder", "polydiv", "polyfit", "polyint", "polymul", "polysub",
@@ -144,6 +144,8 @@ def roots(p: ArrayLike) -> DeviceArray:
     companion = eye(p.size - 1, k=-1, dtype=p.dtype)
     companion[0] = -p[1:] / p[:1]
     found = eigvals(companion)
+    if are_real(companion, found):
+        found = ew.real(found)
     return concat([found, zeros(at_zero, dtype=found.dtype)])
 
 

@@ -15,10 +15,11 @@ from devarray._numpy import ufuncs
 from devarray._numpy.arguments import NOT_GIVEN, flat_unless_axis
 from devarray._numpy.convention import ArrayLike, Out, numpy_function
 from devarray._numpy.folds import Fold, cast_into, folded_axes
+from devarray._numpy.overlap import may_share_memory
 from devarray._numpy.shortcuts import short_path
 
 __all__ = [
-    "sum", "prod", "max", "min", "amax", "amin", "ptp", "all", "any", "count_nonzero",
+    "sum", "prod", "max", "min", "amax", "amin", "minmax", "ptp", "all", "any", "count_nonzero",
     "argmax", "argmin", "cumsum", "cumprod", "cumulative_sum", "cumulative_prod",
     "nansum", "nanprod", "nanmax", "nanmin", "nanargmax", "nanargmin", "nancumsum", "nancumprod",
 ]  # fmt: skip
@@ -200,6 +201,28 @@ def nanargmin(
 
 def _searched_axis(function: str, a: DeviceArray, axis: int | None) -> int | None:
     return axis if a.ndim or folded_axes(function, axis, 0) else None
+
+
+@numpy_function
+def minmax(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = NOT_GIVEN,
+    where: Any = True,
+) -> tuple[DeviceArray, DeviceArray]:
+    """Return `min` and `max`. `out` is a pair, and `initial` may be one."""
+    outs = (None, None) if out is None else out
+    initials = initial if isinstance(initial, tuple) else (initial, initial)
+    if not isinstance(outs, tuple):
+        raise TypeError(f"minmax: out is a {type(out).__name__}, but must be a tuple of two arrays")
+    if len(outs) != 2 or len(initials) != 2:
+        raise ValueError("minmax: a tuple for out or initial must have two entries")
+    if outs[0] is not None and may_share_memory(a, outs[0]):
+        a = a.copy()
+    lowest = min(a, axis, outs[0], keepdims, initials[0], where)
+    return lowest, max(a, axis, outs[1], keepdims, initials[1], where)
 
 
 @numpy_function

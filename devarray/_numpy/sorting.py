@@ -28,6 +28,7 @@ __all__ = [
     "searchsorted",
     "sort",
     "sort_complex",
+    "top_k",
 ]
 
 
@@ -103,20 +104,46 @@ def lexsort(keys: Any, axis: int = -1) -> DeviceArray:
 
 @numpy_function
 def partition(
-    a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: Any = None
+    a: ArrayLike,
+    kth: Any,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: Any = None,
+    descending: bool | None = None,
 ) -> DeviceArray:
     """Return a copy with each `kth` element in its sorted place, and none greater before it."""
     a, axis = flat_unless_axis("partition", a, axis)
-    return _partitioned("partition", a, kth, axis, kind, order)
+    return _partitioned("partition", a, kth, axis, kind, order, bool(descending))
 
 
 @numpy_function
 def argpartition(
-    a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: Any = None
+    a: ArrayLike,
+    kth: Any,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: Any = None,
+    descending: bool | None = None,
 ) -> DeviceArray:
     """Return indices that partition `a`."""
     a, axis = flat_unless_axis("argpartition", a if a.ndim else a[None], axis)
-    return _partitioned("argpartition", a, kth, axis, kind, order)
+    return _partitioned("argpartition", a, kth, axis, kind, order, bool(descending))
+
+
+@numpy_function
+def top_k(
+    a: ArrayLike,
+    k: int,
+    /,
+    *,
+    axis: int | None = -1,
+    mode: Literal["largest", "smallest"] = "largest",
+    sorted: bool = True,
+) -> tuple[DeviceArray, DeviceArray]:
+    """Return the best `k` elements and their indices, always in order, and NaNs last."""
+    a, axis = flat_unless_axis("top_k", a, axis)
+    values, indices = selection.top_k(a, k, axis=axis, mode=mode)
+    return values, indices
 
 
 @numpy_function
@@ -148,7 +175,7 @@ def _refuse_fields(function: str, order: Any) -> None:
 
 
 def _partitioned(
-    function: str, a: DeviceArray, kth: Any, axis: int, kind: str, order: Any
+    function: str, a: DeviceArray, kth: Any, axis: int, kind: str, order: Any, descending: bool
 ) -> DeviceArray:
     _refuse_fields(function, order)
     require_choice(function, "kind", kind, ("introselect",))
@@ -160,4 +187,4 @@ def _partitioned(
     if a.size and (outside := given[(given < -length) | (given >= length)]).size:
         raise ValueError(f"{function}: kth {outside[0]} is out of range for length {length}")
     places = sorted({place % max(length, 1) for place in given.ravel().tolist()})
-    return selection.partition(a, places, axis, indices=function == "argpartition")
+    return selection.partition(a, places, axis, function == "argpartition", descending)

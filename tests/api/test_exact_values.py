@@ -2,6 +2,7 @@
 
 import enum
 import math
+import warnings
 from unittest import mock
 
 import numpy as np
@@ -215,7 +216,9 @@ class Level(enum.IntEnum):
 def test_a_python_number_is_weak_only_where_numpy_makes_it_so(call):
     hosts = np.float32([0.1, 0.5, 0.7]), np.uint8([9, 4, 200])
     result = call(*(xp.to_device(host, "cpu") for host in hosts))
-    np.testing.assert_array_equal(np.asarray(result), call(*hosts), strict=True)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        expected = call(*hosts)
+    np.testing.assert_array_equal(np.asarray(result), expected, strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["c8", "c16", "f4", "i1", "u8"])

@@ -12,6 +12,7 @@ from devarray._engines.kernels import warm_up
 from tests.support.arrays import assert_close, assert_equal, random_array
 from tests.support.configurations import on
 from tests.support.memory import require_mappable
+from tests.support.versions import needs_numpy
 
 
 def chain(m, x, y, scale=-0.5):
@@ -156,7 +157,7 @@ def in_another_thread(function, *arguments):
         lambda x: np.put(x, 0, 0),
         lambda x: np.add.at(x, 0, 1),
         lambda x: np.asarray(x).fill(0),
-        lambda x: np.from_dlpack(x).fill(0),
+        pytest.param(lambda x: np.from_dlpack(x).fill(0), marks=needs_numpy(">=", "2.3")),
         lambda x: in_another_thread(x.__setitem__, 0, 0),
         lambda x: in_another_thread(x.__iadd__, 1.0),
         lambda x: in_another_thread(np.fill_diagonal, x, 0),

@@ -7,6 +7,7 @@ import pytest
 
 from devarray.__main__ import main
 from tests.support.configurations import open_device
+from tests.support.versions import needs_numpy
 
 
 def outcome(process):
@@ -67,6 +68,7 @@ def test_only_the_scripts_own_modules_get_devarray(run, tmp_path):
     assert outcome(process) == (0, expected, "")
 
 
+WITH_MASKED_FUNCTIONS = needs_numpy(">=", "2.4")  # before, they are objects, which go unnamed
 LEAVING = """
     import numpy as np, helper
     x = np.arange(1000.0)
@@ -83,6 +85,7 @@ def helper(tmp_path):
     (tmp_path / "helper.py").write_text("import numpy\ndef mask(x):\n    numpy.ma.sum(x)\n")
 
 
+@WITH_MASKED_FUNCTIONS
 def test_the_report_gives_each_line_with_its_reason_and_cost(run, helper):
     process = run(LEAVING, options=("--profile",), DEVARRAY_DEVICE="cpu")
     title, *lines = process.stderr.splitlines()
@@ -102,7 +105,11 @@ def test_strict_stops_at_the_first_such_line(run, helper):
 
 @pytest.mark.parametrize(
     ("line", "code"),
-    [("np.ma.ones(1)", 1), ("np.vectorize(round)(np.ones(1))", 1), ("np.ones(1) + 'a'", 0)],
+    [
+        pytest.param("np.ma.ones(1)", 1, marks=WITH_MASKED_FUNCTIONS),
+        ("np.vectorize(round)(np.ones(1))", 1),
+        ("np.ones(1) + 'a'", 0),
+    ],
 )
 def test_strict_counts_a_line_whose_error_is_caught_but_not_a_mistake(run, line, code):
     text = f"import numpy as np\ntry: {line}\nexcept Exception: pass"

@@ -3,9 +3,13 @@
 It may use `x` and `y`, arrays of one dtype and shape, and `m`, a mask of that shape. It may begin
 with statements, separated by semicolons, and ends with the expression whose value is compared. What
 it writes to `x` and `y` is compared too. Where NumPy raises, so must we, and the same type.
+A comment such as `# NumPy >= 2.6` or `# NumPy < 2.5` says beside which versions it is compared.
 """
 
+import re
 from typing import NamedTuple
+
+from tests.support.versions import needs_numpy
 
 ANY_SHAPE = ((7,), (4, 5), (2, 3, 4), (), (0,), (3, 0))
 VECTORS = ((7,), (1,), (0,))
@@ -19,6 +23,10 @@ class Case(NamedTuple):
     values: str
     tolerance: int
     downloads: bool
+
+    @property
+    def marks(self):
+        return [needs_numpy(*bound) for bound in re.findall(r"# NumPy (>=|<) (\S+)", self.source)]
 
 
 def cases(text, dtypes="dqf?BhFD", shapes=ANY_SHAPE, values="small", tolerance=64, downloads=False):

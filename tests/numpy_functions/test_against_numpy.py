@@ -17,7 +17,7 @@ from devarray._dispatch import index_arrays
 from tests.support.arrays import LAYOUTS, laid_out, random_array
 
 CASES = [
-    pytest.param(case, id=f"{path.stem}: {case.source}")
+    pytest.param(case, id=f"{path.stem}: {case.source}", marks=case.marks)
     for path in sorted(Path(__file__).with_name("cases").glob("*.py"))
     for case in importlib.import_module(f"tests.numpy_functions.cases.{path.stem}").CASES
 ]

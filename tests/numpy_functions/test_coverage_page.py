@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy
 
+from tests.support.versions import needs_numpy
+
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/numpy_coverage.py"))
 
 
@@ -14,6 +16,7 @@ def test_the_page_is_current():
     assert is_current, "run `python scripts/numpy_coverage.py`"
 
 
+@needs_numpy(">=", "2.4")
 def test_each_of_numpys_names_is_listed_or_explained():
     listed = set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", SCRIPT["tables"]()))))
     public = {name for name in numpy.__all__ if not name.startswith("_")}

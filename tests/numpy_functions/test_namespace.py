@@ -8,10 +8,12 @@ import pytest
 
 import devarray as xp
 import devarray.numpy as np
+from devarray._extras.selection import SELECT_FROM
 from devarray._numpy.absent import ABSENT
 from devarray.numpy.lib.stride_tricks import as_strided
 from devarray.numpy.typing import ArrayLike, NDArray
 from tests.support.configurations import on
+from tests.support.versions import needs_numpy
 
 
 @pytest.mark.parametrize("name", ABSENT)
@@ -26,6 +28,7 @@ def test_a_name_that_numpy_removed_gives_its_successor():
         np.float_  # noqa: B018
 
 
+@needs_numpy(">=", "2.4")
 def test_every_name_of_numpys_is_here_or_has_a_reason():
     assert {name for name in numpy.__all__ if not hasattr(np, name)} <= ABSENT.keys()
     assert {name for name in dir(numpy.exceptions) if name[0] != "_"} <= {*np.exceptions.__all__}
@@ -39,6 +42,7 @@ def test_nditer_writes_a_converted_copy_back():
     assert x.tolist() == [0, 2, 2, 7]
 
 
+@needs_numpy(">=", "2.4")
 def test_numpys_parameters_are_ours():
     differing = {}
     for name in np.__all__:
@@ -49,7 +53,8 @@ def test_numpys_parameters_are_ours():
                 [p.name for p in ps if p.kind <= p.VAR_POSITIONAL] for ps in (wanted, own)
             ]
             keywords = {p.name for p in wanted if p.kind == p.KEYWORD_ONLY} - {p.name for p in own}
-            if by_position[0] != by_position[1] or keywords:
+            # Ours may go on, with what a later NumPy has added.
+            if by_position[0] != by_position[1][: len(by_position[0])] or keywords:
                 differing[name] = by_position, keywords
     assert not differing
 
@@ -200,3 +205,25 @@ def test_einsum_lays_its_result_out_in_order(subscripts, order):
 def test_a_polynomial_is_an_operand_on_any_device(main_device):
     p = np.poly1d(np.asarray([1.0, 2.0], device=main_device))
     assert (np.square(p).tolist(), np.array(p).device) == ([1, 4], main_device)
+
+
+def test_minmax_and_top_k_need_no_new_numpy(main_device):
+    x = np.asarray([[3.0, 1.0, 2.0], [0.0, numpy.nan, 5.0]], device=main_device)
+    values, indices = np.top_k(x, 2)
+    assert (values.tolist(), indices.tolist()) == ([[3, 2], [5, 0]], [[0, 2], [2, 0]])
+    np.testing.assert_array_equal(np.stack(np.minmax(x, 1)), [[1, numpy.nan], [3, numpy.nan]])
+    columns = x[:, ::2]
+    np.minmax(columns, 0, out=(columns[0], columns[1]), initial=(1, 4))
+    assert columns.tolist() == [[0, 1], [4, 5]]
+
+
+@pytest.mark.parametrize("length", [9, SELECT_FROM])
+@pytest.mark.parametrize("share", [0, 0.3, 0.95])
+def test_a_descending_partition_leaves_nans_last(main_device, length, share):
+    host, kth = numpy.random.default_rng(0).integers(99, size=length) / 2, int(share * length)
+    host[::4] = numpy.nan
+    x, expected = np.asarray(host, device=main_device), -numpy.sort(-host)
+    order = np.argpartition(x, kth, descending=True).to_host()
+    for found in (np.partition(x, kth, descending=True).to_host(), host[order]):
+        sides = [-numpy.sort(-side) for side in numpy.split(found, [kth, kth + 1])]
+        numpy.testing.assert_array_equal(numpy.concatenate(sides), expected)

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import devarray as xp
 from tests.support.arrays import assert_equal, random_array
 from tests.support.configurations import on
+from tests.support.versions import needs_numpy
 
 # In these, `a` is 3 by 4, `n` is that with NaNs, `s` is square, `v` is 1-D and `i` holds indices.
 FUNCTIONS = """
@@ -25,7 +27,7 @@ lib.stride_tricks.sliding_window_view(a, (2, 2)); concatenate([a, a], 1)
 concatenate((a, v), axis=None); stack([v, v], axis=1); hstack([a, a]); hstack([v, v[0]])
 vstack([a, v]); append(v, 1); unstack(a); tile(v, 2); repeat(a, 2, 0); repeat(v, [1, 0, 2, 1])
 pad(a, 1, "constant", constant_values=2); real(a); imag(a); where(a > 0, a, 0); where(a > 0)
-clip(i, 0.5, 1.5); clip(a, max=v); round(a, 2); around(a * 100, -1); round(i, 1)
+clip(i, 0.5, 1.5); clip(a, max=v); round(a, 2); around(a * 100, -1)
 nan_to_num(n, nan=2); isclose(n, a, equal_nan=True); isclose(1, i); isclose(1.0, 2.0, atol=v)
 allclose(a, a + 1e-9); allclose(n, n); array_equal(a, v); array_equal(n, n)
 array_equal(n, n, equal_nan=True); sum(a, 0, None, None, True); prod(a=a, axis=1); mean(i)
@@ -117,7 +119,9 @@ def compare(call, device):
     }
     host["i"] = np.array([2, 0, 2, 1])
     on_device = {name: xp.to_device(value, device) for name, value in host.items()}
-    result, expected = eval(call, {"np": np}, on_device), eval(call, {"np": np}, host)
+    result = eval(call, {"np": np}, on_device)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        expected = eval(call, {"np": np}, host)
     assert_same(result, expected, device)
     if isinstance(expected, np.ndarray) and expected.size:
         assert where_writes_go(result, on_device) == where_writes_go(expected, host)
@@ -136,6 +140,12 @@ def where_writes_go(result, inputs):
 @pytest.mark.parametrize("call", EVERY_CALL)
 def test_every_call_matches_numpy(device, call):
     compare(call, device)
+
+
+@on("cpu")
+@needs_numpy(">=", "2.4")
+def test_rounding_integers_copies_them(device):
+    compare("np.round(i, 1)", device)
 
 
 @pytest.mark.parametrize("call", SAMPLE)

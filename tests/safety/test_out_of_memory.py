@@ -85,7 +85,7 @@ def test_under_a_cap_on_host_memory_a_devices_cache_makes_way(use):
         xp.memory.allocate(2 * SIZE, device).free()
         with open("/proc/self/statm") as file:
             size = int(file.read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (size + SIZE // 4, -1))
+        resource.setrlimit(resource.RLIMIT_AS, (size + SIZE // 4, resource.RLIM_INFINITY))
         print({use}.size == SIZE)
     """
     assert run_script(script, "opencl") == "True\n"

@@ -34,8 +34,10 @@ CASES = [
         z = x.copy(); z.partition(1); z[..., 1], np.sort(x.argpartition(1))
         z = x.copy(); z.shape = (1, -1); z
         z = np.ravel(x).copy(); twice = z + z; z.dtype = np.uint8; z, twice
-        z = x.copy(); z.resize(2, 9); w = x.copy(); w.resize((3,), refcheck=False); z, w
-        z = x.copy("F"); z.resize(3, 2); w = x.copy("F"); w.resize(w.shape[::-1]); z, w
+        z = x.copy(); z.resize(2, 9, refcheck=False); z
+        w = x.copy(); w.resize((3,), refcheck=False); w
+        z = x.copy("F"); z.resize(3, 2, refcheck=False); z
+        w = x.copy("F"); w.resize(w.shape[::-1]); w
         x.flat[:], x.flat[::-2], x.flat[m.ravel()], x.flat[...], len(x.flat), x.flat.copy()
         x.flat[0], x.flat[-1], x.flat[[0, 0]], x.flat[np.array([[0], [-1]])]
         x.flat[::3] = 1; y.flat[1::2] = [0, 1]; x.flat == y.flat

@@ -47,11 +47,12 @@ CASES = [
         np.interp(x, [-1, 0, 0, 1], [3, 1, 2j, 7], left=-5, right=1j)
         np.interp(x, [0], [2], 1, 3)
         np.interp(x, [5, -1, 0.5], [3, 1, 2], period=-2.5)
-        np.interp(x, np.sort(y), x)
         np.interp(0.25, np.sort(y), x)
         """,
         dtypes="dqfB",
     ),
+    *cases("np.interp(x, np.sort(y), x)", dtypes="dqfB", shapes=[(7,), (4, 5), ()]),
+    *cases("np.interp(x, x, x)  # NumPy >= 2.6", shapes=[(0,)]),
     *cases(
         """
         np.interp(x, [-1, 0, 1], [3, 1, 2])
@@ -79,14 +80,14 @@ CASES = [
         """
         np.cov(x)
         np.cov(x, y)
-        np.cov(x, y, rowvar=False, bias=True)
+        np.cov(x, y, rowvar=False, bias=True)  # NumPy >= 2.4
         np.cov(x, ddof=2)
         np.cov(x, dtype=np.complex64)
         np.cov(x, fweights=np.arange(x.shape[-1]) + 1)
         np.cov(x, aweights=np.arange(x.shape[-1]) / 2)
         w = np.arange(x.shape[-1]); np.cov(x, y, ddof=2, fweights=w + 1.0, aweights=w * w)
         np.corrcoef(x)
-        np.corrcoef(x, y, rowvar=False)
+        np.corrcoef(x, y, rowvar=False)  # NumPy >= 2.4
         """,
         dtypes="dqf?F",
         shapes=((7,), (4, 5), (1, 6), (2, 3, 4), (0, 3), (3, 0)),

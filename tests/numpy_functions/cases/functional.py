@@ -44,7 +44,8 @@ CASES = [
         np.array2string(x), np.array_str(x, precision=2), np.array_repr(x), str(x)
         np.array2string(x, 30, 2, True, ", ", "x = ", threshold=3, edgeitems=1, sign="+")
         np.array2string(x, formatter={"all": lambda v: f"<{v}>"})
-        np.array_repr(np.resize(x, (40, 50))), np.array_repr(np.resize(x, 1001), 40, 1)
+        np.array_repr(np.resize(x, (40, 50)))  # NumPy >= 2.4
+        np.array_repr(np.resize(x, 1001), 40, 1)  # NumPy >= 2.4
         np.printoptions(precision=2, threshold=5)(str)(x)
         old = np.get_printoptions(); np.set_printoptions(**old); np.get_printoptions() == old
         """,

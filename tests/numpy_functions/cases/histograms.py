@@ -23,10 +23,10 @@ CASES = [
     ),
     *cases(
         """
-        np.histogram_bin_edges(x, 7)
+        np.histogram_bin_edges(x, 7)  # NumPy >= 2.4
         np.histogram_bin_edges(x, 7, (0.1, 0.1), y)
         np.histogram_bin_edges(x, 3, (0, np.float32(0.7)))
-        np.histogram(x, 6)
+        np.histogram(x, 6)  # NumPy >= 2.4
         """,
         REAL,
         values="wide",

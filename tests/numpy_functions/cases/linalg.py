@@ -32,15 +32,15 @@ CASES = [
         np.linalg.svd(x, compute_uv=False)
         np.linalg.svd(x, compute_uv=False, hermitian=True)
         np.linalg.svdvals(x)
-        np.linalg.matrix_rank(x)
+        np.linalg.matrix_rank(x)  # NumPy >= 2.4
         np.linalg.matrix_rank(x, 1.5)
-        np.linalg.matrix_rank(x, hermitian=True, rtol=0.4)
+        np.linalg.matrix_rank(x, hermitian=True, rtol=0.4)  # NumPy >= 2.4
         np.linalg.matrix_rank(x, np.full(x.shape[:-2], 1.5))
         np.linalg.cond(x)
         np.linalg.cond(x, -2)
-        np.linalg.cond(x, 1)
-        np.linalg.cond(x, "fro")
-        np.linalg.cond(np.stack([x, x * 0]), np.inf)
+        np.linalg.cond(x, 1)  # NumPy >= 2.4
+        np.linalg.cond(x, "fro")  # NumPy >= 2.4
+        np.linalg.cond(np.stack([x, x * 0]), np.inf)  # NumPy >= 2.4
         np.linalg.cond(x * 0)
         np.linalg.matrix_norm(x)
         np.linalg.matrix_norm(x, ord="nuc", keepdims=True)
@@ -98,13 +98,13 @@ CASES = [
         """
         np.linalg.norm(x)
         np.linalg.norm(x, keepdims=True)
-        np.linalg.norm(x, 1)
-        np.linalg.norm(x, 2)
+        np.linalg.norm(x, 1)  # NumPy >= 2.4
+        np.linalg.norm(x, 2)  # NumPy >= 2.4
         np.linalg.norm(x, "fro")
         np.linalg.norm(x, -np.inf)
         np.linalg.norm(x, 3, axis=0)
         np.linalg.norm(x, 0, axis=-1, keepdims=True)
-        np.linalg.norm(x, np.inf, axis=(-1, 0), keepdims=True)
+        np.linalg.norm(x, np.inf, axis=(-1, 0), keepdims=True)  # NumPy >= 2.4
         np.linalg.norm(x, "nuc", axis=(0, 1))
         np.linalg.norm(x, axis=(0, 1))
         np.linalg.vector_norm(x)

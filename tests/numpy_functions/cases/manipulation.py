@@ -28,7 +28,8 @@ CASES = [
         np.append(x, y, axis=0)
         np.stack([x, y]), np.stack((x, y), -1, dtype=complex), np.stack(x[None], -1)
         np.hstack([x, y]), np.vstack([x, y]), np.dstack([x, y]), np.column_stack([x, y])
-        np.hstack(x), np.vstack(x), np.dstack(x), np.column_stack(x), np.row_stack([x, y])
+        np.hstack(x), np.vstack(x), np.dstack(x), np.column_stack(x)
+        np.row_stack([x, y])  # NumPy < 2.5
         np.block([[x, y], [y, x]]), np.block([x, y]), np.block(x)
         np.unstack(x), np.unstack(x, axis=-1)
         np.split(x, [1, 3, 9]), np.array_split(x, 3, -1), np.split(x, 1), np.split(x, [-2])
@@ -42,14 +43,14 @@ CASES = [
         np.insert(x, 0, 5), np.insert(x, x.size, [1, 0]), np.insert(x, [0, x.size, 0], [1, 0, 3])
         np.insert(x, 1, y[0], axis=0), np.insert(x, [1], y[:2], axis=0), np.insert(x, -1, 1, -1)
         np.insert(x, slice(1, None, 2), 0), np.insert(x, [], 1)
-        np.insert(x, np.ravel(m), 1)
+        np.insert(x, np.ravel(m), 1)  # NumPy >= 2.4
         np.delete(x, -1), np.delete(x, [0, 0, -1])
         np.delete(x, slice(None, None, 2)), np.delete(x, np.ravel(m)), np.delete(x, [])
         [np.isfortran(np.delete(np.asfortranarray(x), k, -1)) for k in ([1], slice(9, None))]
         np.delete(x, slice(1, 3), -1), np.delete(x, 1, 0)
         np.trim_zeros(np.ravel(x * m)), np.trim_zeros(np.ravel(x * m), "f")
-        np.trim_zeros(np.pad(x, 2))
-        np.trim_zeros(np.pad(x, 1), "b", axis=0)
+        np.trim_zeros(np.pad(x, 2))  # NumPy >= 2.4
+        np.trim_zeros(np.pad(x, 1), "b", axis=0)  # NumPy >= 2.4
         np.isfortran(np.pad(np.asfortranarray(x), 1)) if x.size else x
         np.pad(x, 2), np.pad(x, (1, 0), constant_values=(1, 0))
         [np.pad(x, (2, 9), mode) for mode in ("edge", "reflect", "symmetric", "wrap")]

@@ -39,9 +39,9 @@ CASES = [
         np.cross(x, [1, 2, 3])
         np.cross(x, y, axis=0)
         np.cross(x, np.transpose(y), axisb=0, axisc=0)
-        np.cross(x[..., :2], y)
-        np.cross(x, y[..., 1:], axisc=0)
-        np.cross(x[..., :2], y[..., :2], axisc=7)
+        np.cross(x[..., :2], y)  # NumPy < 2.5
+        np.cross(x, y[..., 1:], axisc=0)  # NumPy < 2.5
+        np.cross(x[..., :2], y[..., :2], axisc=7)  # NumPy < 2.5
         """,
         dtypes="dqBFh",
         shapes=((3,), (4, 3), (3, 3), (3, 2, 3), (0, 3), (4,)),

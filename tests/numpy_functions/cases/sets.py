@@ -34,7 +34,7 @@ CASES = [
         """
         np.unique(x, True, True, True)
         np.unique(x, return_counts=True, equal_nan=False)
-        np.unique(x, True, True, True, axis=0)
+        np.unique(x, True, True, True, axis=0)  # NumPy >= 2.4
         np.intersect1d(x, y), np.union1d(x, y)
         np.setdiff1d(x, y), np.isin(x, y)
         np.setxor1d(x, y)

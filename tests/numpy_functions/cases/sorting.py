@@ -16,6 +16,7 @@ CASES = [
         np.take_along_axis(x, np.argpartition(x, (1, 2)), -1)[..., 1:3]
         np.argpartition(x, 0, None).shape
         np.searchsorted(np.sort(x, None), y), np.searchsorted(np.sort(x, None), 1, "right")
+        np.partition(x, 2, descending=True)[..., 2]  # NumPy >= 2.6
         np.searchsorted(x, [0, 2], sorter=np.argsort(x))
         """,
         values="ties",
@@ -27,6 +28,15 @@ CASES = [
         """,
         dtypes="fdF",
         shapes=VECTORS,
+        values="special",
+    ),
+    *cases(
+        """
+        np.top_k(x, 2)[0], np.top_k(x, 3, axis=None, mode="smallest")[0]  # NumPy >= 2.6
+        np.minmax(x), np.minmax(x, 0, keepdims=True, initial=(1, 2), where=m)  # NumPy >= 2.6
+        """,
+        dtypes="dqf?",
+        shapes=[(7,), (4, 5), (2, 3, 4)],
         values="special",
     ),
     *cases("np.lexsort((x, y, m))", dtypes="qQib", values="wide"),

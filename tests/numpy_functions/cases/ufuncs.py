@@ -3,7 +3,7 @@ from tests.numpy_functions.case import SQUARES, cases
 UNARY = """
 abs absolute acos acosh arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh cbrt ceil
 conj conjugate cos cosh deg2rad degrees exp exp2 expm1 fabs floor frexp isfinite isinf isnan log
-log10 log1p log2 logical_not modf negative positive rad2deg radians rint sign signbit sin sinh sqrt
+log10 log1p log2 logical_not modf negative rad2deg radians rint sign signbit sin sinh sqrt
 square tan tanh trunc
 """
 BINARY = """
@@ -28,6 +28,7 @@ def each(names, *patterns):
 
 CASES = [
     *cases(each(UNARY, "F(x)"), "dqf?h", FEW, "special"),
+    *cases("np.positive(x)", "dqfhD", FEW, "special"),
     *cases(each("abs conj exp2 rint sign sqrt isnan", "F(x)"), "DF", FEW),
     *cases(each(BINARY, "F(x, y)", "F(x, 2)", "F(0.5, y)"), "dqfh?", FEW, "special"),
     *cases(each("add fmax fmin less logical_or float_power", "F(x, y)"), "DFB", FEW),
@@ -68,7 +69,7 @@ CASES = [
         np.less(x, y, out=m), np.greater(x, y, out=y)
         np.add(x, 1, where=[True], out=None), np.add(x, y, where=False, out=x)
         np.add(x, y, order="F").T.ravel(), np.add(x, y, order="A"), np.add(x, y, subok=False)
-        z = np.add(x, y, out=...); z[...] = 1; z
+        z = np.add(x, y, out=...); z[...] = 1; z  # NumPy >= 2.4
         np.power(x, m * 3 - 1, out=x * 1 + 0, where=m) if x.ndim else 0
         np.divmod(x, 3, out=(x, y))
         np.modf(x * 1.5, out=(None, np.zeros(x.shape)), where=True)
@@ -123,7 +124,7 @@ CASES = [
         np.add.reduce(x, (0, -1), complex), np.bitwise_or.reduce(m, None), np.equal.reduce(m)
         np.add.reduce(x, None, out=np.zeros((), complex)), np.add.reduce(x, ())
         np.add.reduce(x, initial=None)
-        z = np.add.reduce(x, None, out=...); z += 1; z
+        z = np.add.reduce(x, None, out=...); z += 1; z  # NumPy >= 2.4
         np.subtract.reduce(x * 1, None)
         np.add.accumulate(x, out=y), np.maximum.accumulate(x, dtype=complex)
         """
@@ -150,12 +151,14 @@ CASES = [
     ),
     *cases(
         """
-        np.matmul(x, y), np.matvec(x, y[..., 0, :]), np.vecmat(x[..., 0], y), np.vecdot(x, y)
-        np.matmul(x, y, out=x), np.matmul(x, y, dtype=complex), np.matmul(x, y, order="F")
+        np.matmul(x, y), np.vecdot(x, y)
+        np.matvec(x, y[..., 0, :]), np.vecmat(x[..., 0], y)  # NumPy >= 2.4
+        np.matmul(x, y, out=x)  # NumPy >= 2.4
+        np.matmul(x, y, dtype=complex), np.matmul(x, y, order="F")
         np.matmul(x, y, axes=[(-1, -2), (-2, -1), (1, 0)]), np.vecdot(x, y, axes=[-1, -2])
         np.vecdot(x, y, axis=-2), np.vecdot(x, y, axis=0, keepdims=True)
-        np.matvec(x, y[..., 0], axes=[(-1, -2), -1, 0])
-        np.matmul(x, y, out=np.zeros((2, *x.shape), complex))
+        np.matvec(x, y[..., 0], axes=[(-1, -2), -1, 0])  # NumPy >= 2.4
+        np.matmul(x, y, out=np.zeros((2, *x.shape), complex))  # NumPy >= 2.4
         """,
         shapes=SQUARES,
     ),
