@@ -65,13 +65,14 @@ class Blocks:
         self.fills_memory = bool(tiled or self._computed) or not self.program.is_direct
 
     def values(self, window: Window, temporaries: Temporaries) -> list[Any]:
-        """Return the results, which last until the next call, and broadcast to the window."""
-        shape = window_shape(window)
-        registers = self._operands(window, temporaries)
-        if not self.program.temporaries:
-            return self.program.run(registers)
-        registers += self._temporaries(shape, temporaries)
-        return unbuffered_context().run(self.program.run, registers)
+        """Return the results in a window, which last until the next call."""
+        shape, registers = window_shape(window), self._operands(window, temporaries)
+        if self.program.temporaries:
+            registers += self._temporaries(shape, temporaries)
+            results = unbuffered_context().run(self.program.run, registers)
+        else:
+            results = self.program.run(registers)
+        return [r if r.shape == shape else np.broadcast_to(r, shape) for r in results]
 
     def write(
         self, outputs: list[HostArray], window: Window, temporaries: Temporaries, is_apart: bool

@@ -10,13 +10,22 @@ from devarray._engines.host.threads import run_parallel, thread_count
 from devarray._engines.host.windows import DIRECT_BLOCK_BYTES
 
 FEW_COLUMNS = 6  # which are quicker to copy one by one than as rows
+_LONG_ROW = 64
 
 
 def copy_block(source: Any, target: HostArray) -> None:
-    """Copy a block that fits the cache."""
-    is_narrow = target.ndim > 1 and target.shape[-1] <= FEW_COLUMNS and source.shape == target.shape
-    if is_narrow and not (source.flags.c_contiguous and target.flags.c_contiguous):
-        for column in range(target.shape[-1]):
+    """Copy a block that fits the cache, to one of the same dtype."""
+    is_dense = source.flags.c_contiguous and target.flags.c_contiguous
+    if is_dense or target.ndim < 2 or target.shape[-1] >= _LONG_ROW or source.shape != target.shape:
+        target[...] = source
+        return
+    width, itemsize = target.shape[-1], target.itemsize
+    has_dense_rows = source.strides[-1] == target.strides[-1] == itemsize
+    if has_dense_rows and (width > FEW_COLUMNS or width * itemsize in (2, 4, 8, 16)):
+        row = f"V{width * itemsize}"  # moving an element costs less than starting a loop
+        target.view(row)[...] = source.view(row)
+    elif width <= FEW_COLUMNS:
+        for column in range(width):
             target[..., column] = source[..., column]
     else:
         target[...] = source

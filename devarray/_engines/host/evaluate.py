@@ -54,6 +54,7 @@ class Evaluator:
         self.needs_dense_rows = bool(steps) and (
             steps[-1].operation not in _ANY_STRIDES or kind_of(steps[-1].dtype) == "c"
         )
+        self.dtype = expression.dtypes[expression.results[0]]
         self.widest = max(dtype.itemsize for dtype in expression.dtypes)
         self.is_all_ufuncs = all(isinstance(function, np.ufunc) for function in functions)
         self.is_direct = len(steps) <= 1 and self.is_all_ufuncs

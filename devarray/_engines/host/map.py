@@ -31,6 +31,7 @@ from devarray._engines.host.windows import (
 AT_ONCE_BYTES = 1 << 17  # up to here, planning blocks would cost more than it saves
 _LONG_ROW = 1024  # elements, from which a stencil gains nothing as one run
 _LEAST_TILE = 1 << 17  # elements, however few rows a transposed operand has
+_MOST_INTERLEAVED_BYTES = 16  # beyond which a block's calls would be too short
 _MOST_GAPS = 1.25  # elements that such a run may have for each that counts
 
 
@@ -48,15 +49,18 @@ def map_expression(
     operands = merged[len(outputs) :]
     work = first.size * program.widest * program.cost
     threads = thread_count() if work >= THREADED_FROM_BYTES else 1
-    if len(expression.steps) > 1 and program.is_all_ufuncs and (gapped := _gapped(shape, operands)):
+    is_chain = len(expression.steps) > 1 and program.is_all_ufuncs and program.homes
+    if is_chain and (gapped := _gapped(shape, operands)):
         _map_across_gaps(expression, targets, operands, gapped, threads)
         return
 
     blocks = Blocks(expression, shape, operands)
     is_narrow = len(shape) > 1 and shape[-1] <= FEW_COLUMNS
     is_cached = blocks.fills_memory or is_narrow or len(outputs) > 1
-    budget = (CHAIN_BLOCK_BYTES if is_cached else DIRECT_BLOCK_BYTES) // program.widest
     views = [o for o in operands if isinstance(o, View)]
+    budget = DIRECT_BLOCK_BYTES // program.widest
+    if is_cached:
+        budget = CHAIN_BLOCK_BYTES // max(program.widest, *map(_interleaved_bytes, merged))
     block = _block_for(shape, budget, threads, *[view.strides for view in views])
     is_apart = not any(np.may_share_memory(t, view.numpy()) for t in targets for view in views)
 
@@ -64,6 +68,14 @@ def map_expression(
         blocks.write([target[window] for target in targets], window, temporaries, is_apart)
 
     for_each_block(run, list(layout.blocks(shape, block)), work)
+
+
+def _interleaved_bytes(operand: Operand) -> int:
+    """A column of a narrow table brings the others into the cache. Return its share of that."""
+    if not isinstance(operand, View) or operand.ndim > 1:
+        return 0
+    pitch = abs(operand.strides[0]) * operand.dtype.itemsize
+    return min(pitch, _MOST_INTERLEAVED_BYTES)
 
 
 @lru_cache(maxsize=MOST_PLANS)
@@ -119,10 +131,8 @@ def _map_across_gaps(
         span = slice(rows.start * pitch, (rows.stop - 1) * pitch + last)
         for target, values in zip(targets, blocks.values((span,), temporaries), strict=True):
             part = target[rows]
-            if values.ndim:
-                steps = [stride * values.itemsize for stride in strides]
-                values = np.ndarray(part.shape, values.dtype, values, 0, steps)
-            copy_block(values, part)
+            steps = [stride * values.itemsize for stride in strides]
+            copy_block(np.ndarray(part.shape, values.dtype, values, 0, steps), part)
 
     block = _block_for(shape[:1], max(CHAIN_BLOCK_BYTES // (program.widest * pitch), 1), threads)
     windows = list(layout.blocks(shape[:1], block))

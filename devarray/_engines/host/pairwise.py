@@ -31,9 +31,25 @@ def sum_float32_rows(rows: HostArray, axis: int, out: HostArray) -> None:
         np.add.reduce(rows, axis, None, out)
 
 
-def sum_of_products(x1: HostArray, x2: HostArray, axes: tuple[int, ...]) -> HostArray:
-    """Like `reduce_as_tree` of `x1 * x2`, which is never stored. `axes` include the last."""
-    return reduce_as_tree(np.add, _by_segments(np.vecdot, x1, x2), axes)
+def segment_sums(values: HostArray) -> HostArray:
+    """Return the sum of each segment of the last axis."""
+    return _by_segments(_sum_segments, _dense_rows(values, -1))
+
+
+def segment_products(x1: HostArray, x2: HostArray) -> HostArray:
+    """Like `segment_sums` of `x1 * x2`, which is never stored. Their rows are dense."""
+    return _by_segments(np.vecdot, x1, x2)
+
+
+def fold_once(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
+    """Combine `FAN_IN` slabs along an axis, which also gives NumPy long inner loops."""
+    values = values.swapaxes(0, axis)
+    slab, left_over = divmod(len(values), FAN_IN)
+    slabs = values[: slab * FAN_IN].reshape(FAN_IN, slab, *values.shape[1:])
+    folded: HostArray = ufunc.reduce(slabs, 0, values.dtype)
+    if left_over:
+        folded = np.concatenate([folded, _by_numpy(ufunc, values[-left_over:], 0)])
+    return folded.swapaxes(0, axis)
 
 
 def reduce_as_tree(ufunc: np.ufunc, values: HostArray, axes: tuple[int, ...]) -> HostArray:
@@ -81,8 +97,7 @@ def _sum_vector_rows(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray
 
 
 def _sum_long_rows(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
-    sums = _by_segments(_sum_segments, _dense_rows(values, axis))
-    return _by_numpy(ufunc, sums, -1).swapaxes(axis, -1)
+    return _by_numpy(ufunc, segment_sums(values.swapaxes(axis, -1)), -1).swapaxes(axis, -1)
 
 
 def _dense_rows(values: HostArray, axis: int) -> HostArray:
@@ -170,13 +185,6 @@ def _as_columns(values: HostArray, axis: int) -> HostArray:
 
 
 def _fold(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
-    """Combine whole slabs, which also gives NumPy long inner loops."""
-    values = values.swapaxes(0, axis)
-    while len(values) > 2 * FAN_IN:
-        slab, left_over = divmod(len(values), FAN_IN)
-        slabs = values[: slab * FAN_IN].reshape(FAN_IN, slab, *values.shape[1:])
-        folded = ufunc.reduce(slabs, 0, values.dtype)
-        if left_over:
-            ufunc(folded[:1], _by_numpy(ufunc, values[-left_over:], 0), out=folded[:1])
-        values = folded
-    return _by_numpy(ufunc, values, 0).swapaxes(0, axis)
+    while values.shape[axis] > 2 * FAN_IN:
+        values = fold_once(ufunc, values, axis)
+    return _by_numpy(ufunc, values, axis)

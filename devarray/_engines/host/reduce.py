@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from devarray._core.engine import Reduction
 from devarray._core.memory import layout
-from devarray._core.memory.layout import Shape
+from devarray._core.memory.layout import Shape, Strides
 from devarray._core.memory.view import Strided, View
+from devarray._core.ops.accumulations import ROWS
 from devarray._core.ops.dtypes import DType, HostArray, float32, int64, kind_of
 from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
@@ -22,110 +23,141 @@ from devarray._engines.host.pairwise import (
     AT_ONCE,
     FAN_IN,
     LONG_ROW,
+    SEGMENT_BYTES,
     count_true,
     find_extreme,
+    fold_once,
     reduce_as_tree,
+    segment_products,
+    segment_sums,
     sum_float32_rows,
-    sum_of_products,
 )
 from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.windows import (
     BLOCK_BYTES,
     Window,
     aligned,
-    collapse,
+    collapsed,
     for_each_block,
-    window_shape,
 )
 
-UFUNCS: dict[str, np.ufunc] = {
-    "sum": np.add,
-    "prod": np.multiply,
-    "min": np.minimum,
-    "max": np.maximum,
-    "fmin": np.fmin,
-    "fmax": np.fmax,
-    "bitwise_and": np.bitwise_and,
-    "bitwise_or": np.bitwise_or,
-    "bitwise_xor": np.bitwise_xor,
-}
+UFUNCS: dict[str, np.ufunc] = {name: getattr(np, row) for name, row in ROWS.items()}
+_MOST_PARTIALS = 1 << 19  # of a first level down columns, which one thread then reduces
+
+
+class _Walk(NamedTuple):
+    """A reduction's axes, merged and in the order that its main operand lies in memory."""
+
+    shape: Shape
+    layouts: tuple[Strides, ...]
+    axes: tuple[int, ...]  # those that are reduced
+    kept: Strides  # the result's strides
 
 
 def reduce_expression(
     reduction: Reduction, expression: Expression, out: View, operands: Sequence[Operand]
 ) -> None:
-    dtype = expression.dtypes[expression.results[0]]
-    shape = next(o.shape for o in operands if isinstance(o, Strided))
-    if prod(shape) <= AT_ONCE and shape:
-        quietly(_evaluate_and_reduce, reduction, expression, out, operands, shape)
+    strided = [o for o in operands if isinstance(o, Strided)]
+    if strided[0].size <= AT_ONCE and strided[0].shape:
+        quietly(_evaluate_and_reduce, reduction, expression, out, operands, strided[0].shape)
         return
-    lead = max(
-        (o for o in operands if isinstance(o, Strided)),
-        key=lambda o: (isinstance(o, View), -o.strides.count(0)),
+    lead = max(strided, key=lambda o: (isinstance(o, View), -o.strides.count(0)))
+    shape, layouts, axes, kept = _walk(
+        lead.shape, out.ndim, lead.strides, *[o.strides for o in strided]
     )
-    reduced = [axis for axis in layout.memory_order(lead.strides) if axis >= out.ndim]
-    shape, merged = collapse([lead, *operands], range(out.ndim), reduced)
-    kept = next(n for n in range(1, len(shape) + 1) if prod(shape[:n]) == out.size)
+    steps = iter(layouts)
+    sources = [o.restride(shape, next(steps)) if isinstance(o, Strided) else o for o in operands]
+    result = out.restride(layout.reduced_shape(shape, axes, keepdims=True), kept).numpy()
+    if reduction in UFUNCS:
+        _accumulate(UFUNCS[reduction], expression, result, shape, axes, sources)
+    else:
+        _find(reduction, Blocks(expression, shape, sources), result, shape, axes[0])
 
-    # Blocks are cut, and temporaries laid out, in the order that the main operand lies in memory.
-    assert isinstance(merged[0], Strided)
-    order = layout.memory_order(merged[0].strides)
-    order.sort(key=lambda axis: shape[axis] > 1)
-    axes = tuple(n for n, axis in enumerate(order) if axis >= kept)
-    sources = [o.permute(order) if isinstance(o, Strided) else o for o in merged[1:]]
-    result = out.numpy().reshape(shape[:kept] + (1,) * len(axes)).transpose(order)
-    shape = tuple(shape[axis] for axis in order)
 
-    flags = factors = None
-    if reduction == "sum":
-        flags = _counted_flags(expression)
-        if len(shape) - 1 in axes and shape[-1] >= LONG_ROW:
-            factors = _factors(expression)
-    evaluated = flags or factors or expression
-    blocks = Blocks(evaluated, shape, sources)
-    program = blocks.program
-    block = _block_for(shape, axes, BLOCK_BYTES // program.widest)
-    grid = tuple(layout.ceil_div(n, block[a]) if a in axes else n for a, n in enumerate(shape))
-    is_final = grid == result.shape
-    ufunc = UFUNCS.get(reduction)
-    partials = result if is_final and ufunc else np.empty(grid, dtype)
-    positions = result if is_final or ufunc else np.empty(grid, int64)
+@lru_cache(maxsize=MOST_PLANS)
+def _walk(whole: Shape, ndim: int, lead: Strides, *given: Strides) -> _Walk:
+    reduced = tuple([axis for axis in layout.memory_order(lead) if axis >= ndim])
+    shape, (lead, *layouts) = collapsed(whole, (lead, *given), tuple(range(ndim)), reduced)
+    count = next(n for n in range(1, len(shape) + 1) if prod(shape[:n]) == prod(whole[:ndim]))
+    order = sorted(layout.memory_order(lead), key=lambda axis: shape[axis] > 1)
+    kept = layout.row_major_strides(shape[:count]) + (0,) * (len(shape) - count)
+    shape, kept, *layouts = (tuple([own[a] for a in order]) for own in (shape, kept, *layouts))
+    return _Walk(shape, tuple(layouts), tuple([n for n, a in enumerate(order) if a >= count]), kept)
+
+
+def _accumulate(
+    ufunc: np.ufunc,
+    terms: Expression,
+    result: HostArray,
+    shape: Shape,
+    axes: tuple[int, ...],
+    operands: Sequence[Operand],
+) -> None:
+    dtype, is_along_rows = result.dtype, len(shape) - 1 in axes
+    flags = _counted_flags(terms) if ufunc is np.add else None
+    factors = _factors(terms) if ufunc is np.add and is_along_rows else None
+    factors = factors if shape[-1] >= LONG_ROW else None
+    blocks = Blocks(flags or factors or terms, shape, operands)
+    block = _block_for(shape, axes, BLOCK_BYTES // blocks.program.widest)
+    # Each call of NumPy's on a block risks a wait for the GIL. So where a block is only a part of
+    # the axis, it takes just the first level of the tree, which shrinks it by `fan_in`.
+    fan_in, axis = 0, axes[0]
+    if len(axes) == 1 and block[axis] < shape[axis] and not flags:
+        if not is_along_rows and block[axis] >= 8 * FAN_IN:
+            fan_in = FAN_IN if prod(shape) <= FAN_IN * _MOST_PARTIALS else 0
+        elif is_along_rows and ufunc is np.add and kind_of(dtype) == "f":
+            fan_in = SEGMENT_BYTES // dtype.itemsize
+    if fan_in:
+        block = layout.with_extent(block, axis, layout.round_up(block[axis], fan_in))
+    cell = [fan_in or block[a] if a in axes else 1 for a in range(len(shape))]
+    grid = tuple(map(layout.ceil_div, shape, cell))
+    partials = result if grid == result.shape else np.empty(grid, dtype)
+
+    def reduced(values: HostArray, other: HostArray | None = None) -> Any:
+        if other is not None:
+            if values.strides[-1] == other.strides[-1] == dtype.itemsize:
+                sums = segment_products(values, other)
+                return sums if fan_in else reduce_as_tree(ufunc, sums, axes)
+            values = values * other  # a dot product of other strides adds in sequence
+        if fan_in:
+            return segment_sums(values) if is_along_rows else fold_once(ufunc, values, axis)
+        if not flags:
+            return reduce_as_tree(ufunc, values, axes)
+        if all(n == 1 or a in axes for a, n in enumerate(values.shape)):
+            return np.count_nonzero(values)
+        return count_true(values.astype(bool, copy=False), axes)
 
     def run(window: Window, temporaries: Temporaries) -> None:
-        extents = window_shape(window)
-        values, *others = [
-            v if v.shape == extents else np.broadcast_to(v, extents)
-            for v in blocks.values(window, temporaries)
-        ]
-        cell = list(window)
-        for axis in axes:
-            number = window[axis].start // block[axis]
-            cell[axis] = slice(number, number + 1)
-        place = tuple(cell)
-        if factors and values.strides[-1] == others[0].strides[-1] == dtype.itemsize:
-            partials[place] = sum_of_products(values, others[0], axes)
-        elif factors:  # a dot product of other strides adds in sequence
-            partials[place] = reduce_as_tree(np.add, values * others[0], axes)
-        elif flags and all(n == 1 or axis in axes for axis, n in enumerate(extents)):
-            partials[place] = np.count_nonzero(values)
-        elif flags:
-            partials[place] = count_true(values.astype(bool, copy=False), axes)
-        elif ufunc:
-            partials[place] = reduce_as_tree(ufunc, values, axes)
-        else:
-            found = find_extreme(reduction, values, axes[0])
-            positions[place] = found + window[axes[0]].start
-            if not is_final:
-                partials[place] = np.take_along_axis(values, found, axes[0])
+        place = list(window)
+        for a in axes:
+            place[a] = slice(window[a].start // cell[a], -(-window[a].stop // cell[a]))
+        partials[tuple(place)] = reduced(*blocks.values(window, temporaries))
 
-    for_each_block(run, list(layout.blocks(shape, block)), lead.size * program.widest)
-    if is_final:
-        return
-    if ufunc:
+    for_each_block(run, list(layout.blocks(shape, block)), prod(shape) * blocks.program.widest)
+    if partials is not result:
         result[...] = quietly(reduce_as_tree, ufunc, partials, axes)
-    else:
-        best = quietly(getattr(partials, reduction), axes[0], keepdims=True)
-        result[...] = np.take_along_axis(positions, best, axes[0])
+
+
+def _find(reduction: str, blocks: Blocks, result: HostArray, shape: Shape, axis: int) -> None:
+    block = _block_for(shape, (axis,), BLOCK_BYTES // blocks.program.widest)
+    grid = layout.with_extent(shape, axis, layout.ceil_div(shape[axis], block[axis]))
+    is_final = grid == result.shape
+    positions = result if is_final else np.empty(grid, int64)
+    extremes = None if is_final else np.empty(grid, blocks.program.dtype)
+
+    def run(window: Window, temporaries: Temporaries) -> None:
+        (values,) = blocks.values(window, temporaries)
+        found, start = find_extreme(reduction, values, axis), window[axis].start
+        number = start // block[axis]
+        place = (*window[:axis], slice(number, number + 1), *window[axis + 1 :])
+        positions[place] = found + start if start else found
+        if extremes is not None:
+            extremes[place] = np.take_along_axis(values, found, axis)
+
+    for_each_block(run, list(layout.blocks(shape, block)), prod(shape) * blocks.program.widest)
+    if extremes is not None:
+        best = quietly(getattr(extremes, reduction), axis, keepdims=True)
+        result[...] = np.take_along_axis(positions, best, axis)
 
 
 def reduce_at_once(reduction: Reduction, values: HostArray, out: HostArray) -> None:
@@ -152,6 +184,7 @@ def _evaluate_and_reduce(
     reduce_at_once(reduction, np.broadcast_to(values, shape), out.numpy())
 
 
+@lru_cache(maxsize=MOST_PLANS)
 def _counted_flags(terms: Expression) -> Expression | None:
     """If summing `terms` counts something's nonzero elements, return that something."""
     steps, dtypes = terms.steps, terms.dtypes
@@ -166,6 +199,7 @@ def _counted_flags(terms: Expression) -> Expression | None:
     return expression_of(terms.operands, steps, (flags,))
 
 
+@lru_cache(maxsize=MOST_PLANS)
 def _factors(terms: Expression) -> Expression | None:
     """If `terms` are products of real floats, return both factors, for BLAS to multiply and add."""
     if not terms.steps or kind_of(terms.steps[-1].dtype) != "f":

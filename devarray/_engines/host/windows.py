@@ -27,7 +27,7 @@ def collapse(operands: Sequence[Operand], *groups: Sequence[int]) -> tuple[Shape
     """Merge axes within each group, leaving at least one axis of each."""
     strided = [o for o in operands if isinstance(o, Strided)]
     given = strided[0].shape, tuple([o.strides for o in strided])
-    shape, strides = _collapsed(*given, *map(tuple, groups))
+    shape, strides = collapsed(*given, *map(tuple, groups))
     if (shape, strides) == given:
         return shape, list(operands)
     steps = iter(strides)
@@ -37,9 +37,10 @@ def collapse(operands: Sequence[Operand], *groups: Sequence[int]) -> tuple[Shape
 
 
 @lru_cache(maxsize=MOST_PLANS)
-def _collapsed(
+def collapsed(
     whole: Shape, layouts: tuple[Strides, ...], *groups: tuple[int, ...]
 ) -> tuple[Shape, tuple[Strides, ...]]:
+    """Do as `collapse`, for the operands' strides."""
     shape: Shape = ()
     strides: list[Strides] = [() for _ in layouts]
     for axes in groups:
