@@ -22,8 +22,8 @@ from benchmarks.tables import format_seconds, print_header, print_row
 
 _SIZE = 4_000_000
 _MOST, _WELL_WITHIN = 1.5, 1.2
-_WITHIN_A_COLD_CALL = 0.7
-"""NumPy's first call may take twice its best time, so ours must beat that by more."""
+_COLD_FACTOR = 4
+"""NumPy's first call faults its memory in, and may take this many times its best."""
 _TURN_SECONDS = 0.01
 """A shorter call is repeated for this long, so that it is timed as it would run in a loop."""
 _CHECKED_AT_ONCE = 1 << 16
@@ -87,10 +87,10 @@ def _timed(call: Call) -> tuple[float, Any]:
 
 
 def _best_of_a_turn(call: Call) -> float:
-    times = [_timed(call)[0]]
-    while sum(times) < _TURN_SECONDS:
-        times.append(_timed(call)[0])
-    return min(times)
+    deadline, best = time.perf_counter() + _TURN_SECONDS, _timed(call)[0]
+    while time.perf_counter() < deadline:
+        best = min(best, _timed(call)[0])
+    return best
 
 
 class _Sweep:
@@ -123,15 +123,16 @@ class _Sweep:
                 raise AssertionError(f"{case} on {device}: {error}") from None
             del result  # the next call reuses its memory, as in a loop
         del check, expected
-        limit = _WITHIN_A_COLD_CALL
-        for number in range(self._options.rounds + 1):
-            close = [device for device in calls if best[device] > limit * to_beat]
-            if close and number:
-                to_beat, limit = min(to_beat, _best_of_a_turn(numpys)), _WELL_WITHIN
+        close = [device for device in calls if _COLD_FACTOR * best[device] > to_beat]
+        for _ in range(self._options.rounds):
+            if close:
+                to_beat = min(to_beat, _best_of_a_turn(numpys))
+                close = [device for device in close if best[device] > _WELL_WITHIN * to_beat]
+            if close:
                 wait_until_idle()  # BLAS's threads spin
             for device in close:
-                if best[device] > limit * to_beat:
-                    best[device] = min(best[device], _best_of_a_turn(calls[device]))
+                best[device] = min(best[device], _best_of_a_turn(calls[device]))
+            close = [device for device in close if best[device] > _WELL_WITHIN * to_beat]
         return to_beat, best
 
     def _call_on(self, device: xp.Device, run: Callable[[Mapping[str, Any]], Any]) -> Call:
