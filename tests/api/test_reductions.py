@@ -101,6 +101,14 @@ def test_running_sums_down_more_columns_than_a_block_holds(main_device):
     assert_equal(xp.cumulative_sum(xp.to_device(a, main_device), axis=0), a.cumsum(0))
 
 
+@pytest.mark.parametrize("shape", [(3,), (300_000,), (9000, 20)])
+def test_a_running_sum_of_negative_zeros_keeps_their_sign(device, shape):
+    a = np.full(shape, -0.0, np.float32)
+    a[-2] = 0
+    sums = xp.to_host(xp.cumulative_sum(xp.to_device(a, device), axis=0))
+    np.testing.assert_array_equal(np.signbit(sums), np.signbit(a.cumsum(0)))
+
+
 def test_a_float_sum_repeats_exactly(device):
     x = xp.to_device(random_array(1_500_001, "f4"), device)
     assert len({float(xp.sum(x)) for _ in range(5)}) == 1

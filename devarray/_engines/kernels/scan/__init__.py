@@ -16,6 +16,7 @@ from devarray._engines.kernels.accumulators import accumulator
 from devarray._engines.kernels.compiler import Compiler, c_type
 from devarray._engines.kernels.functions import definitions
 from devarray._engines.kernels.map import map_expression
+from devarray._engines.kernels.operands import seed
 from devarray._engines.kernels.program import Program, pack
 from devarray._engines.kernels.scan.tuning import Cpu, Gpu
 
@@ -50,6 +51,8 @@ def scan(
     kind = (plan.columns, plan.lanes, is_narrow)
     program = _program(compiler, accumulation, out.dtype, source.dtype, *kind)
     identity = accumulator(accumulation, out.dtype).identity
+    if accumulation == "sum" and kind_of(out.dtype) in "fc":  # adding 0.0 would change a -0.0
+        identity = seed(-out.dtype.type(0))
     carries = None
     if plan.segments > 1:
         carries = scratch.empty((out.shape[0], plan.segments, out.shape[2]), out.dtype)

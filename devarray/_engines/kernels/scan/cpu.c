@@ -30,6 +30,7 @@ KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURC
                  GLOBAL const ELEMENT* carries, const i64 seed[2], const i64 shape[3],
                  const i64 out_strides[3], const i64 source_strides[3], i64 segment, i64 segments) {
     UNPACK(ELEMENT, identity, seed);
+    const ELEMENT no_error = ZERO;
     const i64 inner = shape[2], bands = (inner + LANES - 1) / LANES;
     FOR_TASKS(task, shape[0] * segments * bands) {
         const i64 part = quotient(task, bands), column = (task - part * bands) * LANES;
@@ -41,7 +42,7 @@ KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURC
         ELEMENT total[LANES], error[LANES];
         FOR_LANES(count) {
             total[lane] = resumes ? carries[cell - inner + lane] : identity;
-            error[lane] = identity;
+            error[lane] = no_error;
         }
         for (i64 i = start; i < end; i++) {
             FOR_LANES(count) {
@@ -52,7 +53,7 @@ KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURC
         }
         if (totals) FOR_LANES(count) totals[cell + lane] = total[lane];
 #else
-        ELEMENT total = resumes ? carries[cell - inner] : identity, error = identity;
+        ELEMENT total = resumes ? carries[cell - inner] : identity, error = no_error;
         i64 i = start;
 #if COMPENSATED
         // Short runs start from zero, so the processor overlaps them instead of waiting on one sum.

@@ -81,6 +81,7 @@ KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURC
     SHARED ELEMENT slots[SLOTS], run_totals[SLOTS];
 #endif
     UNPACK(ELEMENT, identity, seed);
+    const ELEMENT no_error = ZERO;
     const index_t task = (index_t)GLOBAL_ID >> (int)team_bits, inner = (index_t)walk[1];
     index_t at[RANK];
     const int columns = locate(walk, MIN(task, (index_t)tasks - 1), at);
@@ -98,7 +99,7 @@ KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURC
     const int count = columns;
     ELEMENT error[LANES];
     if (!has_task) return;
-    FOR_LANES(LANES) running[lane] = error[lane] = identity;
+    FOR_LANES(LANES) running[lane] = identity, error[lane] = no_error;
     if (resumes) LOAD_SPACED(ELEMENT, running, (carries + (cell - inner)), 1)
     ROLLED_ON_GPU for (index_t done = 0; done < steps; done++) {
         GLOBAL const SOURCE* from = source + done * source_step;
@@ -111,7 +112,7 @@ KERNEL void scan(GLOBAL ELEMENT* out, GLOBAL ELEMENT* totals, GLOBAL const SOURC
     if (totals) STORE_SPACED(running, (totals + cell), 1)
 #else
     const int team = 1 << (int)team_bits, own = (LOCAL_ID & (team - 1)) * LANES;
-    ELEMENT total = resumes ? carries[cell - inner] : identity, error = identity;
+    ELEMENT total = resumes ? carries[cell - inner] : identity, error = no_error;
     ROLLED_ON_GPU for (index_t done = 0; done < steps; done += team * LANES) {
         const int count = has_task ? (int)MIN(steps - done - own, LANES) : 0;
         FOR_LANES(LANES) running[lane] = identity;
