@@ -180,6 +180,12 @@ def test_special_functions_fuse(main_device):
     assert_close(result, x * scipy.special.ndtr(x) + scipy.special.expit(x), rtol=1e-13)
 
 
+@pytest.mark.parametrize("dtype", REALS, ids=str)
+def test_the_most_negative_floats_are_poles_of_gammaln(dtype):
+    x = np.finfo(dtype).min / np.array([1, 10, 1e10], dtype)
+    assert evaluate("gammaln", "cpu", x).tolist() == [np.inf] * 3
+
+
 def test_symmetric_points_are_exact():
     zero = xp.zeros(1)
     assert_equal(xp.special.ndtr(zero), [0.5])

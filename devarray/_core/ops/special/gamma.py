@@ -11,7 +11,8 @@ from devarray._core.ops.special.formula import Real, branch, epsilon, horner, la
 def gammaln(x: Real) -> Real:
     def reflected(value: Real, x: Real) -> Real:
         sine = np.sin(math.pi * abs(x - np.rint(x)))
-        return -np.log(sine / math.pi) - np.log(-x) - value
+        # The sine is 0 wherever the value has overflowed, and two infinities must not cancel.
+        return -np.log(sine / math.pi) - np.log(-x) - np.minimum(value, largest(x))
 
     value = branch(abs(x) < 3, _gammaln_by_recurrence, _gammaln_by_stirling, abs(x))
     value = branch(x < 0, reflected, lambda value, x: value, value, x)
