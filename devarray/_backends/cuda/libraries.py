@@ -1,5 +1,6 @@
 """Thrust's sort, cuBLAS, cuFFT and cuSOLVER, through CuPy."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from math import prod
@@ -61,8 +62,13 @@ class CudaLibraries:
         self._session("Thrust sort", keys).run(work)
 
     def matmul(self, out: View, a: View, b: View) -> None:
-        if prod(out.shape[:-2]) == 1:  # only then does CuPy take a transpose without copying it
-            out, a, b = (v.restride(v.shape[-2:], v.strides[-2:]) for v in (out, a, b))
+        if prod(out.shape[:-2]) == 1:
+            # Only of two matrices does CuPy take a transpose without copying it. But only those
+            # does CUPY_TF32 make it round to 11 bits, so then they go as stacks of one.
+            stack = (1,) if os.environ.get("CUPY_TF32", "0") != "0" else ()
+            out, a, b = (
+                v.restride(stack + v.shape[-2:], stack + v.strides[-2:]) for v in (out, a, b)
+            )
         for axis in range(out.ndim - 2):  # CuPy would copy out what it does not broadcast itself
             if a.strides[axis] == 0:
                 a = a.slice(axis, 0, 1)

@@ -201,6 +201,14 @@ def test_a_product_of_two_vectors_keeps_subnormals(gpu, shapes, dtype):
     assert_equal(xp.to_device(a, gpu) @ xp.to_device(b, gpu), expected)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_cupys_tf32_setting_does_not_round_products(simulated, monkeypatch, dtype):
+    monkeypatch.setenv("CUPY_TF32", "1")
+    a = random_array((6, 5), dtype)
+    x = xp.to_device(a, simulated)
+    assert_equal(xp.eye(5, dtype=dtype, device=simulated) @ x.mT, a.T)
+
+
 def test_a_missing_library_is_named_with_its_remedy(simulated, monkeypatch):
     def absent(*arguments, out):
         raise ImportError("libcublas.so.13: cannot open shared object file")

@@ -1,5 +1,6 @@
 """CuPy's arrays and libraries, simulated by NumPy, with the faults and limits of the real ones."""
 
+import os
 import threading
 import weakref
 from contextlib import contextmanager
@@ -70,8 +71,14 @@ def matmul(x1, x2, /, out=None):
     assert np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) == result.shape[:-2]
     if result.shape == (1, 1):  # not cuBLAS, but a kernel of CuPy's
         _enqueue(lambda: np.copyto(result, _flushed(_flushed(a) @ _flushed(b))))
+    elif result.ndim == 2 and a.dtype.char in "fF" and int(os.environ.get("CUPY_TF32", "0")):
+        _enqueue(lambda: np.matmul(_in_tf32(a), _in_tf32(b), out=result))
     else:
         _enqueue(lambda: np.matmul(a, b, out=result))
+
+
+def _in_tf32(x):
+    return (np.array(x, order="C").view("u4") >> 13 << 13).view(x.dtype)
 
 
 def _flushed(x):
