@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import devarray.numpy as dnp
-from benchmarks import checks, peers
+from benchmarks import checks, inputs, peers
 from benchmarks.harness import Options, Workload, on_device
 from benchmarks.tables import compare
 
@@ -17,7 +17,7 @@ _COLUMNS = 20
 
 
 def _table(x: Any) -> Any:
-    return x[: x.size - x.size % _COLUMNS].reshape(-1, _COLUMNS)
+    return inputs.as_rows(x, _COLUMNS)
 
 
 def _interpolated(m: Any, x: Any) -> Any:

@@ -19,6 +19,21 @@ def _wanting(expected: Any, is_right: Callable[[Any], Any]) -> Check:
     return check
 
 
+def satisfying(is_right: Callable[[Any], Any]) -> Check:
+    return _wanting("one that passes the check", is_right)
+
+
+def each(*checks: Check) -> Check:
+    """Want a tuple whose parts pass these in turn. Any other result is a single part."""
+
+    def check(result: Any) -> None:
+        parts = result if isinstance(result, tuple) else (result,)
+        for check_part, part in zip(checks, parts, strict=True):
+            check_part(part)
+
+    return check
+
+
 def same_bits(a: Any, b: Any) -> bool:
     if isinstance(b, tuple):
         return len(a) == len(b) and all(map(same_bits, a, b))

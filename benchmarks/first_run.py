@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from importlib.util import find_spec
 from typing import Any
@@ -17,7 +16,7 @@ from typing import Any
 import numpy as np
 
 import devarray as xp
-from benchmarks.harness import Options
+from benchmarks.harness import Options, empty_caches
 from benchmarks.tables import print_header, print_row
 
 _MOST = 45
@@ -75,14 +74,8 @@ def _digits(name: str) -> dict[str, float]:
 
 
 def _with_empty_caches(work: str, device: xp.Device, shape: str) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        variables = {
-            "DEVARRAY_CACHE_DIR": f"{folder}/ours",
-            "POCL_CACHE_DIR": f"{folder}/pocl",
-            "XDG_CACHE_HOME": folder,  # pyopencl's, and other drivers'
-            "DEVARRAY_OPENCL_KERNELS": shape,
-            "SCIPY_ARRAY_API": "1",
-        }
+    with empty_caches() as caches:
+        variables = caches | {"DEVARRAY_OPENCL_KERNELS": shape, "SCIPY_ARRAY_API": "1"}
         command = [sys.executable, "-m", __name__, work, str(device)]
         child = subprocess.run(
             command, env=os.environ | variables, stdout=subprocess.PIPE, check=True

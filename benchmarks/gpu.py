@@ -49,9 +49,7 @@ def _data(kind: str, size: int) -> Array:
 
 def _floats(size: int, columns: int | None = None) -> Array:
     x = _data("floats", size)
-    if columns is None or columns > size:
-        return x if columns is None else x.reshape(1, -1)
-    return x[: size - size % columns].reshape(-1, columns)
+    return x if columns is None else inputs.as_rows(x, columns)
 
 
 def _everywhere(

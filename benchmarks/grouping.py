@@ -25,14 +25,6 @@ def _by_first(*columns: Array) -> tuple[Array, ...]:
     return tuple(column[order] for column in columns)
 
 
-def _each(*own: checks.Check) -> checks.Check:
-    def check(results: tuple[Array, ...]) -> None:
-        for part, result in zip(own, results, strict=True):
-            part(result)
-
-    return check
-
-
 def _grouped_sum(keys: Array) -> _Job:
     def ours(k: xp.DeviceArray, v: xp.DeviceArray) -> Any:
         groups = xp.group_by(k)
@@ -48,7 +40,7 @@ def _grouped_sum(keys: Array) -> _Job:
     others |= peers.in_polars(lambda _, t: t.group_by("k").sum(), table, _by_first)
     others |= peers.in_duckdb("SELECT k, sum(v) FROM t GROUP BY k", table, _by_first)
     distinct, sums = in_numpy(np, keys, values)
-    check = _each(checks.equal_to(distinct), checks.close_to(sums, _TOLERANCE))
+    check = checks.each(checks.equal_to(distinct), checks.close_to(sums, _TOLERANCE))
     return on_device(ours, keys, values), others, check
 
 

@@ -1,8 +1,10 @@
 """Interleaved, checked timing of devarray and its peers, all under the same rules."""
 
 import copy
+import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -109,6 +111,18 @@ def waited_for(call: Call, device: xp.Device) -> Contender:
         return result
 
     return Contender(call_and_wait)
+
+
+@contextmanager
+def empty_caches() -> Iterator[dict[str, str]]:
+    """Give the variables with which a new process finds nothing compiled."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield {
+            "DEVARRAY_CACHE_DIR": f"{folder}/ours",
+            "POCL_CACHE_DIR": f"{folder}/pocl",
+            "CUDA_CACHE_PATH": f"{folder}/nvidia",  # which its OpenCL driver uses too
+            "XDG_CACHE_HOME": folder,  # pyopencl's, and other drivers'
+        }
 
 
 def wait_until_idle() -> None:

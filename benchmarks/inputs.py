@@ -31,6 +31,12 @@ def few_distinct(size: int, dtype: Any, distinct: int) -> Array:
     return _generator().choice(random(distinct, dtype), size)
 
 
+def as_rows(x: Any, length: int) -> Any:
+    """Return as many whole rows of `length` as a vector holds, or else the vector as one row."""
+    length = min(length, x.size)
+    return x[: x.size - x.size % length].reshape(-1, length)
+
+
 DISTRIBUTIONS: dict[str, Callable[[int, np.dtype[Any]], Array]] = {
     "random": random,
     "sorted": lambda size, dtype: np.sort(random(size, dtype)),

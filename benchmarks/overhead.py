@@ -4,10 +4,9 @@ import compileall
 import os
 import subprocess
 import sys
-import tempfile
 
 import devarray as xp
-from benchmarks.harness import Options
+from benchmarks.harness import Options, empty_caches
 from benchmarks.tables import print_header, print_row
 
 _TIMED = "import time; {setup}; t = time.perf_counter(); {work}; print(time.perf_counter() - t)"
@@ -40,11 +39,7 @@ def report(options: Options) -> None:
     work = "assert xp.unique_counts(xp.to_device(a, sys.argv[1])).counts.to_host().sum() == a.size"
     for device in options.devices:
         if str(device).startswith("opencl"):
-            with tempfile.TemporaryDirectory() as folder:
-                caches = {
-                    "DEVARRAY_CACHE_DIR": f"{folder}/ours",
-                    "POCL_CACHE_DIR": f"{folder}/pocl",
-                }
+            with empty_caches() as caches:
                 for state, most in (("empty", 4), ("filled", 1)):
                     seconds = _seconds_in_new_process(
                         f"import sys; {_KEYS}", work, str(device), **caches

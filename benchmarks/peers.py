@@ -67,12 +67,12 @@ def in_numexpr(text: str, **arrays: Any) -> Peers:
     return {"numexpr": Contender(partial(numexpr.evaluate, text, own))}
 
 
-def only_column(column: Array) -> Array:
-    return column
+def as_they_are(*columns: Array) -> Any:
+    return columns if len(columns) > 1 else columns[0]
 
 
 def in_polars(
-    query: Program, columns: Mapping[str, Array], assemble: Callable[..., Any] = only_column
+    query: Program, columns: Mapping[str, Array], assemble: Callable[..., Any] = as_they_are
 ) -> Peers:
     """Run a query in both engines, since either may be the faster.
 
@@ -98,7 +98,7 @@ def in_polars(
 def in_duckdb(
     sql: str,
     columns: Mapping[str, Array],
-    assemble: Callable[..., Any] = only_column,
+    assemble: Callable[..., Any] = as_they_are,
     **others: Mapping[str, Array],
 ) -> Peers:
     """Run a query of `t` and any `others`, tables in memory. `assemble` is as for `in_polars`."""

@@ -27,7 +27,7 @@ def chain(m: Any, x: Any, y: Any) -> Any:
 
 
 def _in_tables(
-    query: Program, sql: str, columns: dict[str, Array], assemble: Any = peers.only_column
+    query: Program, sql: str, columns: dict[str, Array], assemble: Any = peers.as_they_are
 ) -> Peers:
     return peers.in_polars(query, columns, assemble) | peers.in_duckdb(sql, columns, assemble)
 
@@ -71,8 +71,7 @@ def _sum(x: Array, _: Array) -> _Job:
 
 
 def _sum_columns(x: Array, _: Array) -> _Job:
-    length = min(x.size, _ROW_LENGTH)
-    table = x[: x.size - x.size % length].reshape(-1, length)
+    table = inputs.as_rows(x, _ROW_LENGTH)
     columns = {f"x{n}": column for n, column in enumerate(table.T)}
     more = _in_tables(
         lambda pl, t: t.sum(), "SELECT sum(COLUMNS(*)) FROM t", columns, lambda *c: np.hstack(c)

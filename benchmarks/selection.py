@@ -24,14 +24,6 @@ def _integers(shape: int | tuple[int, int], below: int, dtype: Any, seed: int = 
     return np.random.default_rng(seed).integers(0, below, shape, dtype)
 
 
-def _requiring(is_right: Callable[[Any], Any]) -> checks.Check:
-    def check(result: Any) -> None:
-        if not is_right(result):
-            raise AssertionError(f"wrong result: {result!r}")
-
-    return check
-
-
 def _single(column: Array) -> Array:
     return column.reshape(())
 
@@ -50,8 +42,7 @@ def _median(name: str, size: int, dtype: Any) -> Workload:
 
 
 def _row_medians(name: str, size: int) -> Workload:
-    length = min(size, _ROW_LENGTH)
-    x = inputs.random(size - size % length, np.float32).reshape(-1, length)
+    x = inputs.as_rows(inputs.random(size, np.float32), _ROW_LENGTH)
     found = peers.in_numpy(lambda m, x: m.median(x, axis=1), x)
     found |= peers.in_polars(lambda pl, t: t.select(pl.col("x").arr.median()), {"x": x})
     found |= peers.in_duckdb("SELECT list_median(x) FROM t", {"x": x})
@@ -85,7 +76,7 @@ def _partition(name: str, size: int, function: str) -> Workload:
 
     found = peers.in_numpy(lambda m, x: getattr(m, function)(x, kth), x)
     ours = on_device(partial(getattr(dnp, function), kth=kth), x)
-    return Workload(name, ours, found, _requiring(is_partition), _NEAR_NUMPY)
+    return Workload(name, ours, found, checks.satisfying(is_partition), _NEAR_NUMPY)
 
 
 def _top_k(name: str, size: int, k: int) -> Workload:
@@ -120,7 +111,7 @@ def _unique_rows(name: str, size: int) -> Workload:
     found |= peers.in_duckdb("SELECT DISTINCT * FROM t", columns, _side_by_side)
     codes = np.unique(rows @ digits)
     check = checks.identical_to(codes[:, None] // digits % 100)
-    any_order = _requiring(lambda result: np.array_equal(np.sort(result @ digits), codes))
+    any_order = checks.satisfying(lambda result: np.array_equal(np.sort(result @ digits), codes))
     ours = on_device(partial(dnp.unique, axis=0), rows)
     return Workload(name, ours, found, check, _SELECTING, any_order)
 

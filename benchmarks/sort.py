@@ -12,7 +12,6 @@ from benchmarks.sort_peers import peers_for
 from benchmarks.tables import compare
 
 _SIZE = 10_000_000
-_ROW_LENGTH = 1_000
 
 
 def _checks(function: str, keys: Array) -> tuple[checks.Check, checks.Check | None]:
@@ -29,13 +28,10 @@ def _checks(function: str, keys: Array) -> tuple[checks.Check, checks.Check | No
 
 
 def _workloads(size: int, options: Options) -> Iterator[Workload]:
-    length = min(size, _ROW_LENGTH)
     data: dict[str, Callable[[], Array]] = {
         "float32, normal": lambda: inputs.random(size, np.float32),
         "int64, uniform": lambda: inputs.random(size, np.int64),
-        "float32, rows of 1,000": lambda: inputs.random(size - size % length, np.float32).reshape(
-            -1, length
-        ),
+        "float32, rows of 1,000": lambda: inputs.as_rows(inputs.random(size, np.float32), 1_000),
         "int64, 1,000 distinct": lambda: inputs.few_distinct(size, np.int64, 1_000),
         "int64, 100,000 distinct": lambda: inputs.few_distinct(size, np.int64, 100_000),
         "int32, nearly all distinct": lambda: inputs.random(size, np.int32),

@@ -70,10 +70,6 @@ _IN_DUCKDB = {
 }
 
 
-def _as_they_are(*columns: Array) -> Any:
-    return columns if len(columns) > 1 else columns[0]
-
-
 def _from_joined(position: Array, group: Array, *of_group: Array) -> tuple[Array, ...]:
     def scattered(indices: Array, column: Array) -> Array:
         result = np.zeros(indices.max() + 1, column.dtype)
@@ -98,6 +94,6 @@ def peers_for(function: str, keys: Array) -> Peers:
         return found | _sorting_rows(keys)
     if function in _IN_PANDAS:
         found |= peers.in_pandas(_IN_PANDAS[function], keys)
-    found |= peers.in_polars(_IN_POLARS[function], {"x": keys}, _as_they_are)
-    assemble = _from_joined if function in ("unique_inverse", "unique_all") else _as_they_are
+    found |= peers.in_polars(_IN_POLARS[function], {"x": keys})
+    assemble = _from_joined if function in ("unique_inverse", "unique_all") else peers.as_they_are
     return found | peers.in_duckdb(_IN_DUCKDB[function], {"x": keys}, assemble)

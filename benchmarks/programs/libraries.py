@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import devarray as xp
 from benchmarks import peers
-from benchmarks.checks import Check, close_to
+from benchmarks.checks import Check, close_to, each
 from benchmarks.harness import Options, Workload, on_device, to_numpy
 from benchmarks.inputs import Array
 
@@ -197,16 +197,8 @@ def _ours(program: Program, *arrays: xp.DeviceArray) -> Any:
 
 
 def _all_close_to(expected: Any, tolerance: float) -> Check:
-    def parts(result: Any) -> tuple[Any, ...]:
-        return result if isinstance(result, tuple) else (result,)
-
-    checks = [close_to(part, tolerance) for part in parts(expected)]
-
-    def check(result: Any) -> None:
-        for check_part, part in zip(checks, parts(result), strict=True):
-            check_part(part)
-
-    return check
+    parts = expected if isinstance(expected, tuple) else (expected,)
+    return each(*(close_to(part, tolerance) for part in parts))
 
 
 def workloads(options: Options) -> Iterator[Workload]:
