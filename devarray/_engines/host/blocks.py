@@ -7,6 +7,7 @@ costs as much as hundreds of additions. So an operand with short runs is made de
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import product, starmap
 from math import prod
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from devarray._core.quiet import unbuffered_context
 from devarray._engines.host.copy import copy_block
 from devarray._engines.host.evaluate import Evaluator, evaluator, is_scattered
 from devarray._engines.host.temporaries import Temporaries
-from devarray._engines.host.windows import Window, cut, window_shape
+from devarray._engines.host.windows import Source, Window, cut, window_shape
 
 SHORT_RUN = 256  # elements
 _MOST_TILED = 1 << 13  # elements in the part that repeats
@@ -38,31 +39,79 @@ class Computed(Strided):
     def block(self, window: Window, temporaries: Temporaries) -> HostArray: ...
 
 
-class _Reading(NamedTuple):
-    """A program, and the numbers of its operands by how they are read."""
+class Reading(NamedTuple):
+    """A program, and how its operands are read in a row-major walk of `shape`.
+
+    Attributes:
+        views: Each view's number, with the shape and the strides in bytes that NumPy is to see.
+        computed: The number and strides of each that has no memory.
+        tiled: Those that are read from a copy, which all of a thread's blocks share.
+    """
 
     program: Evaluator
-    constant: list[int]  # as one element
-    tiled: list[int]  # from a copy that all of a thread's blocks share
+    shape: Shape
+    views: list[tuple[int, Shape, Strides]]
+    computed: list[tuple[int, Strides]]
+    scalars: list[int]
+    tiled: list[int]
     sliced: list[int]
+
+    @property
+    def fills_memory(self) -> bool:
+        return bool(self.tiled or self.computed) or not self.program.is_direct
+
+
+@lru_cache(maxsize=MOST_PLANS)
+def plan_reading(expression: Expression, shape: Shape, operands: tuple[Source, ...]) -> Reading:
+    views, computed, scalars, tiled, sliced, spread = [], [], [], [], [], []
+    may_tile = prod(shape[1:]) <= _MOST_TILED
+    for number, (kind, strides) in enumerate(operands):
+        if kind is Strided:
+            computed.append((number, strides))
+        elif any(strides):
+            itemsize = expression.operands[number].itemsize
+            views.append((number, shape, tuple([stride * itemsize for stride in strides])))
+            runs, _ = layout.collapse(shape, [strides], range(len(shape)))
+            is_short = len(runs) > 1 and runs[-1] < SHORT_RUN
+            is_tiled = is_short and may_tile and not strides[0]
+            (tiled if is_tiled else sliced).append(number)
+            if is_short and not is_tiled:
+                spread.append(number)
+        else:
+            if kind:
+                views.append((number, (), ()))
+            else:
+                scalars.append(number)
+            uses = {step.operation for step in expression.steps if number in step.arguments}
+            is_slow = uses and uses <= {"maximum", "minimum"}  # NumPy has no loop for a scalar
+            if is_slow and may_tile and prod(shape) >= CONSTANTS_TILED_FROM:
+                tiled.append(number)
+    program = evaluator(expression, tuple(spread))
+    return Reading(program, shape, views, computed, scalars, tiled, sliced)
+
+
+def laid_out(view: View, shape: Shape, byte_strides: Strides) -> HostArray:
+    """Return `view.restride(...).numpy()` in a third of the time."""
+    host = (view.storage.block or view.storage.live_block()).allocation.host
+    return np.ndarray(shape, view.dtype, host, view.offset, byte_strides)
 
 
 class Blocks:
-    """An expression with its operands, which have one shape and are walked in row-major order."""
+    """An expression with its operands, as a `Reading` lays them out."""
 
-    def __init__(self, expression: Expression, shape: Shape, operands: Sequence[Operand]) -> None:
-        layouts = [
-            o.strides if isinstance(o, View) else None if isinstance(o, Strided) else ()
-            for o in operands
-        ]
-        self.program, constant, tiled, sliced = _reading(expression, shape, tuple(layouts))
-        given: list[Any] = [o.numpy() if isinstance(o, View) else o for o in operands]
-        for number in constant:  # NumPy would make an array of a scalar at every call
-            whole = np.asarray(given[number])
-            given[number] = whole[(*[0] * whole.ndim, ...)]
-        self._given, self._shape, self._tiled, self._sliced = given, shape, tiled, sliced
-        self._computed = [number for number, own in enumerate(layouts) if own is None]
-        self.fills_memory = bool(tiled or self._computed) or not self.program.is_direct
+    def __init__(self, reading: Reading, operands: Sequence[Operand]) -> None:
+        given: list[Any] = list(operands)
+        for number, shape, steps in reading.views:
+            given[number] = laid_out(given[number], shape, steps)
+        for number, strides in reading.computed:
+            given[number] = given[number].restride(reading.shape, strides)
+        for number in reading.scalars:  # or NumPy would make an array of it at every call
+            given[number] = np.asarray(given[number])
+        self.program, self._reading, self._given = reading.program, reading, given
+
+    def is_apart_from(self, outputs: list[HostArray]) -> bool:
+        arrays = [self._given[number] for number in self._reading.sliced]
+        return not any(starmap(np.may_share_memory, product(outputs, arrays)))
 
     def values(self, window: Window, temporaries: Temporaries) -> list[Any]:
         """Return the results in a window, which last until the next call."""
@@ -97,11 +146,11 @@ class Blocks:
 
     def _operands(self, window: Window, temporaries: Temporaries) -> list[Any]:
         operands = self._given.copy()
-        for number in self._sliced:
+        for number in self._reading.sliced:
             operands[number] = operands[number][window]
-        for number in self._tiled:
+        for number in self._reading.tiled:
             operands[number] = self._tile(number, window, temporaries)
-        for number in self._computed:
+        for number, _ in self._reading.computed:
             own = operands[number]
             is_computed = isinstance(own, Computed)
             operands[number] = own.block(window, temporaries) if is_computed else cut(own, window)
@@ -113,7 +162,7 @@ class Blocks:
         tile: HostArray | None = temporaries.kept.get(key)
         if tile is None or len(tile) < rows:
             source = self._given[number]
-            tile = temporaries.empty(key, (rows, *self._shape[1:]), source.dtype)
+            tile = temporaries.empty(key, (rows, *self._reading.shape[1:]), source.dtype)
             _repeat_row(source[0] if source.ndim else source, tile)
             temporaries.kept[key] = tile
         return tile[(slice(rows), *window[1:])]
@@ -143,29 +192,3 @@ def _repeat_row(row: HostArray, tile: HostArray) -> None:
     whole = len(tile) // count * count
     tile[:count] = tile[whole:] = row
     tile[count:whole].reshape(-1, count, *tile.shape[1:])[...] = tile[:count]
-
-
-@lru_cache(maxsize=MOST_PLANS)
-def _reading(expression: Expression, shape: Shape, layouts: tuple[Strides | None, ...]) -> _Reading:
-    """A scalar's layout is empty, and a computed operand's is None."""
-    constant, tiled, sliced, spread = [], [], [], []
-    may_tile = prod(shape[1:]) <= _MOST_TILED
-    for number, strides in enumerate(layouts):
-        if strides is None:
-            continue
-        if not any(strides):
-            constant.append(number)
-            uses = {step.operation for step in expression.steps if number in step.arguments}
-            is_slow = uses and uses <= {"maximum", "minimum"}  # NumPy has no loop for a scalar
-            if is_slow and may_tile and prod(shape) >= CONSTANTS_TILED_FROM:
-                tiled.append(number)
-            continue
-        runs, _ = layout.collapse(shape, [strides], range(len(shape)))
-        is_short = len(runs) > 1 and runs[-1] < SHORT_RUN
-        if is_short and may_tile and not strides[0]:
-            tiled.append(number)
-        else:
-            sliced.append(number)
-            if is_short:
-                spread.append(number)
-    return _Reading(evaluator(expression, tuple(spread)), constant, tiled, sliced)

@@ -17,7 +17,7 @@ from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
 from devarray._core.plans import MOST_PLANS
 from devarray._core.quiet import quietly
-from devarray._engines.host.blocks import Blocks
+from devarray._engines.host.blocks import Blocks, plan_reading
 from devarray._engines.host.evaluate import evaluator
 from devarray._engines.host.pairwise import (
     AT_ONCE,
@@ -35,10 +35,13 @@ from devarray._engines.host.pairwise import (
 from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.windows import (
     BLOCK_BYTES,
+    Source,
     Window,
     aligned,
-    collapsed,
+    collapse,
     for_each_block,
+    sources,
+    windows,
 )
 
 UFUNCS: dict[str, np.ufunc] = {name: getattr(np, row) for name, row in ROWS.items()}
@@ -49,7 +52,7 @@ class _Walk(NamedTuple):
     """A reduction's axes, merged and in the order that its main operand lies in memory."""
 
     shape: Shape
-    layouts: tuple[Strides, ...]
+    operands: tuple[Source, ...]
     axes: tuple[int, ...]  # those that are reduced
     kept: Strides  # the result's strides
 
@@ -57,47 +60,47 @@ class _Walk(NamedTuple):
 def reduce_expression(
     reduction: Reduction, expression: Expression, out: View, operands: Sequence[Operand]
 ) -> None:
-    strided = [o for o in operands if isinstance(o, Strided)]
-    if strided[0].size <= AT_ONCE and strided[0].shape:
-        quietly(_evaluate_and_reduce, reduction, expression, out, operands, strided[0].shape)
+    first = next(o for o in operands if isinstance(o, Strided))
+    if first.size <= AT_ONCE and first.shape:
+        quietly(_evaluate_and_reduce, reduction, expression, out, operands, first.shape)
         return
-    lead = max(strided, key=lambda o: (isinstance(o, View), -o.strides.count(0)))
-    shape, layouts, axes, kept = _walk(
-        lead.shape, out.ndim, lead.strides, *[o.strides for o in strided]
-    )
-    steps = iter(layouts)
-    sources = [o.restride(shape, next(steps)) if isinstance(o, Strided) else o for o in operands]
-    result = out.restride(layout.reduced_shape(shape, axes, keepdims=True), kept).numpy()
+    walk = _walk(first.shape, out.ndim, sources(operands))
+    result = out.restride(layout.reduced_shape(walk.shape, walk.axes, True), walk.kept).numpy()
     if reduction in UFUNCS:
-        _accumulate(UFUNCS[reduction], expression, result, shape, axes, sources)
+        _accumulate(UFUNCS[reduction], expression, result, walk, operands)
     else:
-        _find(reduction, Blocks(expression, shape, sources), result, shape, axes[0])
+        blocks = Blocks(plan_reading(expression, walk.shape, walk.operands), operands)
+        _find(reduction, blocks, result, walk.shape, walk.axes[0])
 
 
 @lru_cache(maxsize=MOST_PLANS)
-def _walk(whole: Shape, ndim: int, lead: Strides, *given: Strides) -> _Walk:
-    reduced = tuple([axis for axis in layout.memory_order(lead) if axis >= ndim])
-    shape, (lead, *layouts) = collapsed(whole, (lead, *given), tuple(range(ndim)), reduced)
+def _walk(whole: Shape, ndim: int, operands: tuple[Source, ...]) -> _Walk:
+    lead = max([o for o in operands if o[0]], key=lambda o: (o[0] is View, -o[1].count(0)))
+    reduced = [axis for axis in layout.memory_order(lead[1]) if axis >= ndim]
+    shape, (lead, *merged) = collapse(whole, (lead, *operands), range(ndim), reduced)
     count = next(n for n in range(1, len(shape) + 1) if prod(shape[:n]) == prod(whole[:ndim]))
-    order = sorted(layout.memory_order(lead), key=lambda axis: shape[axis] > 1)
-    kept = layout.row_major_strides(shape[:count]) + (0,) * (len(shape) - count)
-    shape, kept, *layouts = (tuple([own[a] for a in order]) for own in (shape, kept, *layouts))
-    return _Walk(shape, tuple(layouts), tuple([n for n, a in enumerate(order) if a >= count]), kept)
+    order = sorted(layout.memory_order(lead[1]), key=lambda axis: shape[axis] > 1)
+
+    def ordered(numbers: tuple[int, ...]) -> tuple[int, ...]:
+        return numbers and tuple([numbers[axis] for axis in order])
+
+    return _Walk(
+        ordered(shape),
+        tuple([(kind, ordered(strides)) for kind, strides in merged]),
+        tuple([n for n, axis in enumerate(order) if axis >= count]),
+        ordered(layout.row_major_strides(shape[:count]) + (0,) * (len(shape) - count)),
+    )
 
 
 def _accumulate(
-    ufunc: np.ufunc,
-    terms: Expression,
-    result: HostArray,
-    shape: Shape,
-    axes: tuple[int, ...],
-    operands: Sequence[Operand],
+    ufunc: np.ufunc, terms: Expression, result: HostArray, walk: _Walk, operands: Sequence[Operand]
 ) -> None:
-    dtype, is_along_rows = result.dtype, len(shape) - 1 in axes
+    shape, axes, dtype = walk.shape, walk.axes, result.dtype
+    is_along_rows = len(shape) - 1 in axes
     flags = _counted_flags(terms) if ufunc is np.add else None
     factors = _factors(terms) if ufunc is np.add and is_along_rows else None
     factors = factors if shape[-1] >= LONG_ROW else None
-    blocks = Blocks(flags or factors or terms, shape, operands)
+    blocks = Blocks(plan_reading(flags or factors or terms, shape, walk.operands), operands)
     block = _block_for(shape, axes, BLOCK_BYTES // blocks.program.widest)
     # Each call of NumPy's on a block risks a wait for the GIL. So where a block is only a part of
     # the axis, it takes just the first level of the tree, which shrinks it by `fan_in`.
@@ -133,7 +136,7 @@ def _accumulate(
             place[a] = slice(window[a].start // cell[a], -(-window[a].stop // cell[a]))
         partials[tuple(place)] = reduced(*blocks.values(window, temporaries))
 
-    for_each_block(run, list(layout.blocks(shape, block)), prod(shape) * blocks.program.widest)
+    for_each_block(run, windows(shape, block), prod(shape) * blocks.program.widest)
     if partials is not result:
         result[...] = quietly(reduce_as_tree, ufunc, partials, axes)
 
@@ -154,7 +157,7 @@ def _find(reduction: str, blocks: Blocks, result: HostArray, shape: Shape, axis:
         if extremes is not None:
             extremes[place] = np.take_along_axis(values, found, axis)
 
-    for_each_block(run, list(layout.blocks(shape, block)), prod(shape) * blocks.program.widest)
+    for_each_block(run, windows(shape, block), prod(shape) * blocks.program.widest)
     if extremes is not None:
         best = quietly(getattr(extremes, reduction), axis, keepdims=True)
         result[...] = np.take_along_axis(positions, best, axis)

@@ -19,10 +19,17 @@ from devarray._core.ops.dtypes import DType, HostArray
 from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
 from devarray._core.plans import MOST_PLANS, depends_on_order
-from devarray._engines.host.blocks import Blocks, Computed
+from devarray._engines.host.blocks import Blocks, Computed, Reading, plan_reading
 from devarray._engines.host.pairwise import AT_ONCE
 from devarray._engines.host.temporaries import Temporaries
-from devarray._engines.host.windows import CHAIN_BLOCK_BYTES, Window, collapse, window_shape
+from devarray._engines.host.windows import (
+    CHAIN_BLOCK_BYTES,
+    Source,
+    Window,
+    collapse,
+    sources,
+    window_shape,
+)
 
 
 def plan_unstored(
@@ -40,10 +47,17 @@ def plan_unstored(
         return None
     steps = expression.steps[: len(expression.steps) - len(casts.steps)]
     terms = expression_of(expression.operands, steps, (len(operands) + len(steps) - 1,))
-    shape, merged = collapse(operands, layout.memory_order(stored.strides))
-    source = _Source(Blocks(terms, shape, merged), shape)
+    reading = _reading(terms, stored.shape, stored.strides, sources(operands))
+    source = _Source(Blocks(reading, operands), reading.shape)
     unstored: Any = _Unstored(source, 0, stored.shape, stored.strides, stored.dtype)
     return partial(engine.plan_reduce(reduction, casts).run, stored.shape, [unstored], axes)
+
+
+@lru_cache(maxsize=MOST_PLANS)
+def _reading(
+    terms: Expression, shape: Shape, stored: Strides, operands: tuple[Source, ...]
+) -> Reading:
+    return plan_reading(terms, *collapse(shape, operands, layout.memory_order(stored)))
 
 
 class _Source(NamedTuple):

@@ -9,11 +9,13 @@ from devarray._core.memory import layout
 from devarray._core.memory.layout import Shape, Strides
 from devarray._core.memory.view import Strided, View
 from devarray._core.ops.expression import Operand
-from devarray._core.plans import MOST_PLANS
+from devarray._core.quiet import quietly
 from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.threads import run_parallel, thread_count
 
 Window = tuple[slice, ...]
+# An operand in a plan: `View`, `Strided` if it is computed, or None if a scalar; and its strides.
+Source = tuple[type[Strided] | None, Strides]
 
 # Temporaries of this size stay in the cache, yet each NumPy call outlasts a handover of the GIL.
 BLOCK_BYTES = 1 << 20
@@ -21,33 +23,38 @@ CHAIN_BLOCK_BYTES = 1 << 19  # where there are several at once
 # A lone ufunc has no temporaries, so its blocks need only be numerous enough to share out.
 DIRECT_BLOCK_BYTES = 4 << 20
 THREADED_FROM_BYTES = 1 << 20
+_MOST_TILINGS = 32
 
 
-def collapse(operands: Sequence[Operand], *groups: Sequence[int]) -> tuple[Shape, list[Operand]]:
+def sources(operands: Sequence[Operand]) -> tuple[Source, ...]:
+    return tuple(
+        [
+            (View if isinstance(o, View) else Strided, o.strides)
+            if isinstance(o, Strided)
+            else (None, ())
+            for o in operands
+        ]
+    )
+
+
+def collapse(
+    whole: Shape, operands: Sequence[Source], *groups: Sequence[int]
+) -> tuple[Shape, tuple[Source, ...]]:
     """Merge axes within each group, leaving at least one axis of each."""
-    strided = [o for o in operands if isinstance(o, Strided)]
-    given = strided[0].shape, tuple([o.strides for o in strided])
-    shape, strides = collapsed(*given, *map(tuple, groups))
-    if (shape, strides) == given:
-        return shape, list(operands)
-    steps = iter(strides)
-    return shape, [
-        o.restride(shape, next(steps)) if isinstance(o, Strided) else o for o in operands
-    ]
-
-
-@lru_cache(maxsize=MOST_PLANS)
-def collapsed(
-    whole: Shape, layouts: tuple[Strides, ...], *groups: tuple[int, ...]
-) -> tuple[Shape, tuple[Strides, ...]]:
-    """Do as `collapse`, for the operands' strides."""
+    layouts = [own for kind, own in operands if kind]
     shape: Shape = ()
     strides: list[Strides] = [() for _ in layouts]
     for axes in groups:
         extents, merged = layout.collapse(whole, layouts, axes)
         shape += extents or (1,)
         strides = [old + (new or (0,)) for old, new in zip(strides, merged, strict=True)]
-    return shape, tuple(strides)
+    steps = iter(strides)
+    return shape, tuple([(kind, next(steps) if kind else ()) for kind, _ in operands])
+
+
+@lru_cache(maxsize=_MOST_TILINGS)
+def windows(shape: Shape, block: Shape) -> list[Window]:
+    return list(layout.blocks(shape, block))
 
 
 def aligned(block: Shape, shape: Shape) -> Shape:
@@ -75,10 +82,10 @@ def window_shape(window: Window) -> Shape:
 
 
 def for_each_block(
-    function: Callable[[Window, Temporaries], None], windows: list[Window], nbytes: int
+    function: Callable[[Window, Temporaries], None], tiling: list[Window], nbytes: int
 ) -> None:
     """Call `function` on every window, with the temporaries of the thread that takes it."""
-    left = deque(windows)
+    left = deque(tiling)
 
     def run(number: int) -> None:
         # From both ends, so that in a loop of calls two threads each find their half in the cache.
@@ -94,5 +101,7 @@ def for_each_block(
             left.clear()
         temporaries.release()
 
-    threads = min(thread_count(), len(windows)) if nbytes >= THREADED_FROM_BYTES else 1
-    run_parallel(run, range(threads))
+    if nbytes < THREADED_FROM_BYTES:
+        quietly(run, 0)
+    else:
+        run_parallel(run, range(min(thread_count(), len(left))))
