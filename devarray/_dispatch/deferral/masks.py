@@ -115,10 +115,13 @@ def _is_positionless(node: Node) -> bool:
 def _is_dense_enough(value: Node, nodes: list[Node], mask: View) -> bool:
     if not value.is_heavy:
         return value.size * policy.SPARSEST_LIGHT >= mask.size
-    # NumPy's functions round by layout, and a special function may take long over any element.
     names = {step.operation for node in nodes for step in node.expression.steps} - {"cast"}
-    if value.device._context.is_host or any(OPERATIONS[name].formula for name in names):
+    if any(OPERATIONS[name].formula for name in names):  # which may take long over any element
         return False
+    if value.device._context.is_host:  # as in `depends_on_layout`
+        sources = [node.operands[0] for node in nodes if node.is_opaque]
+        if "pow" in names or any(min(source.strides) < 0 for source in sources):
+            return False
     return value.size * policy.SPARSEST_HEAVY >= mask.size
 
 

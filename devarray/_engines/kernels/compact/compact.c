@@ -10,26 +10,17 @@
 
 #if CPU_SHAPE
 
+#include "flags.h"
+
 KERNEL void count_kept(GLOBAL i64* counts, GLOBAL const u8* mask, i64 n, i64 segment) {
-    const i64 end = MIN(n, (GROUP_ID + 1) * segment);
+    i64 i = GROUP_ID * segment;
+    const i64 end = MIN(n, i + segment);
     u32 count = 0;
-    for (i64 i = GROUP_ID * segment; i < end; i++) count += mask[i] != 0;
-    counts[GROUP_ID] = count;
-}
-
-#define RUN 64
-#ifdef POCL_DEVICE_ADDRESS_BITS
-#define LOWEST_SET __builtin_ctzl
-#else
-#define LOWEST_SET(bits) popcount(~(bits) & ((bits) - 1))
+#ifdef PACKED_LANES
+    for (; i + RUN <= end; i += RUN) count += COUNT_SET(run_flags(mask + i));
 #endif
-
-// A bit for each of eight flags, which may be any bytes at any alignment.
-DEVICE u64 eight_flags(GLOBAL const u8* mask) {
-    u64 bytes = 0;
-    _Pragma("unroll") for (int n = 0; n < 8; n++) bytes |= (u64)mask[n] << 8 * n;
-    const u64 low = 0x7f7f7f7f7f7f7f7f, highest = (((bytes & low) + low) | bytes) & ~low;
-    return highest * 0x0002040810204081 >> 56;
+    for (; i < end; i++) count += mask[i] != 0;
+    counts[GROUP_ID] = count;
 }
 
 KERNEL void keep(GLOBAL ELEMENT* out, GLOBAL const ELEMENT* source, GLOBAL const u8* mask,
@@ -39,15 +30,27 @@ KERNEL void keep(GLOBAL ELEMENT* out, GLOBAL const ELEMENT* source, GLOBAL const
     // The bound on `k` holds even if another thread has changed the mask.
     const i64 end = MIN(n, i + segment), out_end = k + counts[GROUP_ID];
     // Where few are kept, only those take a step.
-    for (const bool is_sparse = counts[GROUP_ID] < (end - i) / 8; is_sparse && i + RUN <= end; i += RUN) {
-        u8 any_set = 0;
-        for (int lane = 0; lane < RUN; lane++) any_set |= mask[i + lane];
-        if (!any_set) continue;
-        u64 flags = 0;
-        _Pragma("unroll") for (int first = 0; first < RUN; first += 8)
-            flags |= eight_flags(mask + i + first) << first;
-        for (; flags && k < out_end; flags &= flags - 1) out[k++] = KEPT(i + LOWEST_SET(flags));
+    const bool is_sparse = counts[GROUP_ID] < (end - i) / 16;
+    for (; is_sparse && i + RUN <= end; i += RUN)
+        for (u32 flags = run_flags(mask + i); flags && k < out_end; flags &= flags - 1)
+            out[k++] = KEPT(i + LOWEST_SET(flags));
+#ifdef PACKED_LANES
+    if (PACKED_LANES && !is_sparse) {
+        u64 permutations[1 << PACKED_LANES];
+        list_permutations(permutations);
+        for (; i + RUN <= end && k + RUN <= out_end; i += RUN) {
+            const u32 run = run_flags(mask + i);
+            _Pragma("unroll") for (int first = 0; first < RUN; first += MAX(PACKED_LANES, 1)) {
+                const u32 flags = run >> first & ((1 << PACKED_LANES) - 1);
+                ELEMENT lanes[8];
+                _Pragma("unroll") for (int lane = 0; lane < PACKED_LANES; lane++)
+                    lanes[lane] = KEPT(i + first + lane);
+                pack(out + k, lanes, permutations[flags]);
+                k += COUNT_SET(flags);
+            }
+        }
     }
+#endif
     // Every element is written, and the unwanted ones overwritten: no branch to mispredict.
     for (; i < end && k < out_end; i++) {
         out[k] = KEPT(i);

@@ -8,7 +8,7 @@ from typing import Any
 from devarray._core.backend import KernelLimits
 from devarray._core.memory.layout import Shape, Strides, memory_order
 from devarray._core.memory.view import Strided, View
-from devarray._core.ops.dtypes import UNSIGNED_OF_SIZE, kind_of
+from devarray._core.ops.dtypes import UNSIGNED_OF_SIZE, DType, kind_of
 from devarray._core.ops.expression import (
     Expression,
     Operand,
@@ -19,6 +19,7 @@ from devarray._core.ops.expression import (
     lower,
     term,
 )
+from devarray._core.ops.operations import OPERATIONS
 from devarray._engines.kernels import folding, general, walk, warm_up, watchdog
 from devarray._engines.kernels import operands as passing
 from devarray._engines.kernels.compiler import Compiler, c_type
@@ -67,7 +68,7 @@ def plan_launch(
     specialized = passing.is_specialized(shape)
     strides = passing.walked_strides(expression, forms, shape, specialized)
     walked = [s for s in strides if s is not None]
-    lanes, tiling = passing.lanes_for(limits, expression.dtypes), None
+    lanes, tiling = passing.lanes_for(limits, _held_dtypes(expression, forms)), None
     if specialized and limits.shape == "gpu":
         axes = walk.merged_axes(shape, walked, memory_order(walked[-1]))
         tiling = plan_tiles(limits, axes, _loaded_widths(expression, forms))
@@ -127,6 +128,19 @@ def plan_launch(
             _cast_apart(compiler, expression, outputs, operands)
 
     return run_small
+
+
+def _held_dtypes(expression: Expression, forms: Sequence[Form]) -> Sequence[DType]:
+    """Return the dtypes of a chunk's arrays. A chain's other values stay in registers."""
+    dtypes = expression.dtypes
+    if len(expression.steps) < 2:
+        return dtypes
+    held = [d for d, form in zip(expression.operands, forms, strict=False) if form.strides]
+    for operation, arguments, dtype in expression.steps:
+        if operation != "cast" and OPERATIONS[operation].vector:
+            held += [dtype, *(dtypes[a] for a in arguments)]
+    # An unoptimised build has an array for every value, which the last few keep within its stack.
+    return [*held, *(dtypes[n] for n in expression.results), *dtypes[::8]]
 
 
 def _fold(
@@ -231,6 +245,10 @@ def _program(
             snippets["store"] += f"{store}({name}, result{n}, out{n}, {place})\n"
     group_size = walk.group_size(compiler.limits)
     sizes: dict[str, Any] = folding.defines(lanes) if kernel == "cpu_rows" else {"LANES": lanes}
+    steps, widest = len(expression.steps), max(dtype.itemsize for dtype in expression.dtypes)
+    if compiler.limits.shape == "cpu" and steps >= Cpu.WIDEST_FROM_STEPS * slot > 0:
+        snippets["functions"] = f'#include "map/widest.h"\n{snippets["functions"]}'
+        sizes["WIDEST_LANES"] = 64 // min(widest, 8)
     return compiler.program(
         f"map/{kernel}.c",
         group_size=group_size,

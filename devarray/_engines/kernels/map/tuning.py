@@ -3,6 +3,7 @@
 
 class Cpu:
     CHAINS_SPECIALIZED_FROM = 1 << 14  # elements
+    WIDEST_FROM_STEPS = 3  # for each array that is loaded: see widest.h
 
 
 class Gpu:
