@@ -11,6 +11,10 @@
 #if CPU_SHAPE
 
 #include "flags.h"
+#include "prefetch.h"
+
+#define BATCH 64
+#define AHEAD (3072 / sizeof(ELEMENT))  // further than a CPU fetches of its own accord
 
 KERNEL void count_kept(GLOBAL i64* counts, GLOBAL const u8* mask, i64 n, i64 segment) {
     i64 i = GROUP_ID * segment;
@@ -31,15 +35,25 @@ KERNEL void keep(GLOBAL ELEMENT* out, GLOBAL const ELEMENT* source, GLOBAL const
     const i64 end = MIN(n, i + segment), out_end = k + counts[GROUP_ID];
     // Where few are kept, only those take a step.
     const bool is_sparse = counts[GROUP_ID] < (end - i) / 16;
-    for (; is_sparse && i + RUN <= end; i += RUN)
-        for (u32 flags = run_flags(mask + i); flags && k < out_end; flags &= flags - 1)
-            out[k++] = KEPT(i + LOWEST_SET(flags));
+    while (is_sparse && i + RUN <= end) {
+        i64 places[BATCH + RUN];  // found first, so that their cache lines arrive together
+        int found = 0;
+        for (; found < BATCH && i + RUN <= end; i += RUN)
+            for (u32 flags = run_flags(mask + i); flags; flags &= flags - 1) {
+                const i64 place = places[found++] = i + LOWEST_SET(flags);
+                if (!POSITIONS) PREFETCH(source + place);
+            }
+        for (int next = 0; next < found && k < out_end; next++) out[k++] = KEPT(places[next]);
+    }
 #ifdef PACKED_LANES
     if (PACKED_LANES && !is_sparse) {
         u64 permutations[1 << PACKED_LANES];
         list_permutations(permutations);
         for (; i + RUN <= end && k + RUN <= out_end; i += RUN) {
             const u32 run = run_flags(mask + i);
+            for (int line = 0; !POSITIONS && line < RUN; line += 64 / sizeof(ELEMENT))
+                PREFETCH(source + i + line + AHEAD);
+            PREFETCH(out + k + AHEAD);
             _Pragma("unroll") for (int first = 0; first < RUN; first += MAX(PACKED_LANES, 1)) {
                 const u32 flags = run >> first & ((1 << PACKED_LANES) - 1);
                 ELEMENT lanes[8];

@@ -245,10 +245,12 @@ def _program(
             snippets["store"] += f"{store}({name}, result{n}, out{n}, {place})\n"
     group_size = walk.group_size(compiler.limits)
     sizes: dict[str, Any] = folding.defines(lanes) if kernel == "cpu_rows" else {"LANES": lanes}
-    steps, widest = len(expression.steps), max(dtype.itemsize for dtype in expression.dtypes)
-    if compiler.limits.shape == "cpu" and steps >= Cpu.WIDEST_FROM_STEPS * slot > 0:
-        snippets["functions"] = f'#include "map/widest.h"\n{snippets["functions"]}'
-        sizes["WIDEST_LANES"] = 64 // min(widest, 8)
+    if compiler.limits.shape == "cpu":
+        widest = max(dtype.itemsize for dtype in expression.dtypes)
+        work = sum(Cpu.EXP_STEPS if s.operation == "exp" else 1 for s in expression.steps)
+        sizes |= {"LINE_LANES": 64 // widest, "FETCHED_FROM": Cpu.FETCHED_FROM_BYTES // widest}
+        if work >= Cpu.WIDEST_FROM_STEPS * slot > 0:
+            snippets["functions"] = f'#include "map/widest.h"\n{snippets["functions"]}'
     return compiler.program(
         f"map/{kernel}.c",
         group_size=group_size,

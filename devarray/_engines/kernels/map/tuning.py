@@ -4,6 +4,8 @@
 class Cpu:
     CHAINS_SPECIALIZED_FROM = 1 << 14  # elements
     WIDEST_FROM_STEPS = 3  # for each array that is loaded: see widest.h
+    EXP_STEPS = 20  # what it counts for there
+    FETCHED_FROM_BYTES = 4 << 20  # in an array, from which each chunk fetches the next
 
 
 class Gpu:
