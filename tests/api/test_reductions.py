@@ -37,6 +37,17 @@ def test_sizes_around_each_threshold(device, threshold):
         assert_equal(x[x > 0], a[a > 0])
 
 
+@on("opencl")
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_masks_of_every_density(device, dtype):
+    a = np.arange(warm_up.LARGE + 37, dtype=dtype)
+    x, draws = xp.to_device(a, device), np.random.default_rng(0).random(a.size)
+    for density in (0, 0.01, 0.06, 0.07, 0.5, 0.99, 1):
+        mask = xp.to_device(draws < density, device)[1:]
+        assert_equal(x[1:][mask], a[1:][draws[1:] < density])
+        assert_equal(xp.nonzero(mask)[0], np.flatnonzero(draws[1:] < density))
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("shape", [(3, 1100, 17), (700, 2, 130), (33, 15, 600)], ids=str)
 @pytest.mark.sweep(one_in=3, not_on=("opencl-gpu-shape",))
