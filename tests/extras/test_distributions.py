@@ -11,6 +11,7 @@ import pytest
 from scipy import stats
 
 import devarray as xp
+from devarray._extras.random.bits import BitStream
 from devarray._extras.random.counts import TABLE_VARIANCE
 from devarray._extras.random.sampling import SPARSE, TABLED
 from tests.support.arrays import assert_close, assert_equal
@@ -111,6 +112,17 @@ def test_large_parameters_do_not_cancel_in_float32(device, name):
     assert_follows(drawn, laws.get(name, stats.gamma(1e6)))
 
 
+@pytest.mark.parametrize("good", [20_011, 7_654_321, 100_000_001])
+def test_taking_nearly_a_whole_population_is_exact_in_float32(monkeypatch, good):
+    monkeypatch.setattr(BitStream, "_widest", xp.float32)
+    # Two items are left, and a bad one is among them at most once in 3,000 draws.
+    singly = generator().hypergeometric([good], 3, good + 1, size=2000)
+    together = generator().multivariate_hypergeometric([good, 3], good + 1, size=2000)[:, 0]
+    for drawn in (singly, together):
+        assert xp.min(drawn) == good - 2
+        assert xp.count_nonzero(drawn != good - 2) <= 5
+
+
 def test_each_element_has_its_own_parameters():
     means = [0.5, 31.9, 32, 500]  # two for each sampler
     poissons = generator().poisson(means, (DRAWS, 4))
@@ -134,6 +146,7 @@ def test_each_element_has_its_own_parameters():
         ("zipf", (math.inf,), 1),
         ("hypergeometric", (0, 0, 0), 0),
         ("hypergeometric", (4, 2, 6), 4),
+        ("hypergeometric", (484_120_355, 0, 484_120_355), 484_120_355),  # its square rounds down
         ("integers", (2**63 - 1, 2**63), 2**63 - 1),
         ("gamma", (0,), 0.0),
         ("gamma", (math.nan,), math.nan),

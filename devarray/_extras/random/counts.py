@@ -83,7 +83,7 @@ def _poisson_hat(mean: DeviceArray) -> _Hat:
 def binomial(stream: BitStream, shape: Shape, n: Parameter, p: Parameter) -> DeviceArray:
     """`n` is an int or an array of int64, which a float might not hold."""
     is_array = isinstance(p, DeviceArray)
-    trials = astype(n, stream._widest) if isinstance(n, DeviceArray) else float(n)
+    trials = _as_float(stream, n)
     rare = ew.minimum(p, 1 - p) if is_array else min(p, 1 - p)
     drawn = _by_mean(stream, shape, trials * rare, _small_binomial, _any_binomial, trials, rare)
     if is_array:
@@ -143,15 +143,25 @@ def _by_mean(
 def hypergeometric(
     stream: BitStream, shape: Shape, good: Parameter, bad: Parameter, taken: Parameter
 ) -> DeviceArray:
+    """The counts are ints or arrays of int64. In floats, the mode could leave the support."""
+    real = partial(_as_float, stream)
     total = good + bad
-    divisor = total + (total == 0)
-    mean = taken * good / divisor
-    variance = mean * (bad / divisor) * (total - taken) / (divisor - (total > 1) * 1.0)
-    mode = (taken + 1) * (good + 1) // (total + 2)
-    law = _Law(mode, mean, variance, 1.0, [mode, bad - taken + mode], [good - mode, taken - mode])
+    divisor, mode = total + (total == 0), (taken + 1) * (good + 1) // (total + 2)
+    mean, share = (real(n) / real(divisor) for n in (taken * good, bad))
+    variance = mean * share * real(total - taken) / real(divisor - (total > 1))
+    rising = [real(mode), real(bad - taken + mode)]
+    falling = [real(good - mode), real(taken - mode)]
     if isinstance(variance, float) and variance <= TABLE_VARIANCE:
-        return _look_up(stream, shape, law)
-    return _by_ratio_of_uniforms(stream, shape, law)
+        return _look_up(stream, shape, _Law(mode, mean, variance, 1.0, rising, falling))
+    # Stadlober's ratio of uniforms.
+    width = math.sqrt(8 / math.e) * (variance + 0.5) ** 0.5 + (3 - math.sqrt(12 / math.e))
+    centre = real(taken * good - mode * total) / real(divisor) + 0.5
+    steps = sample(stream, shape, _propose_ratio, centre, width, *rising, *falling)
+    return ew.add(astype(steps, dtypes.int64), mode)
+
+
+def _as_float(stream: BitStream, count: Parameter) -> Parameter:
+    return astype(count, stream._widest) if isinstance(count, DeviceArray) else float(count)
 
 
 def _table_or_hat(
@@ -195,15 +205,6 @@ def _is_above_the_mass(
     return ew.log(height) > _log_mass(steps, law.odds, law.rising, law.falling)
 
 
-def _by_ratio_of_uniforms(stream: BitStream, shape: Shape, law: _Law) -> DeviceArray:
-    """Stadlober's sampler."""
-    width = math.sqrt(8 / math.e) * (law.variance + 0.5) ** 0.5 + (3 - math.sqrt(12 / math.e))
-    centre = law.mean - law.mode + 0.5
-    propose = partial(_propose, len(law.rising))
-    steps = sample(stream, shape, propose, centre, width, law.odds, *law.rising, *law.falling)
-    return astype(lifted(stream, law.mode), dtypes.int64) + astype(steps, dtypes.int64)
-
-
 def _look_up(stream: BitStream, shape: Shape, law: _Law) -> DeviceArray:
     """Search a table of the distribution function for raw bits, as every device does alike."""
     reach = int(9 * math.sqrt(law.variance)) + 40  # the mass beyond is below 2**-60
@@ -226,18 +227,12 @@ def _look_up(stream: BitStream, shape: Shape, law: _Law) -> DeviceArray:
     return searchsorted(edges, bits, side="right") + (int(law.mode) - below.size)
 
 
-def _propose(
-    rising: int,
-    stream: BitStream,
-    shape: Shape,
-    centre: DeviceArray,
-    width: DeviceArray,
-    odds: DeviceArray,
-    *counts: DeviceArray,
+def _propose_ratio(
+    stream: BitStream, shape: Shape, centre: DeviceArray, width: DeviceArray, *counts: DeviceArray
 ) -> Proposal:
     u, v = stream._open_unit(shape), stream._open_unit(shape)
     steps = ew.floor(centre + width * (v - 0.5) / u)
-    return steps, 2 * ew.log(u) > _log_mass(steps, odds, counts[:rising], counts[rising:])
+    return steps, 2 * ew.log(u) > _log_mass(steps, lifted(stream, 1.0), counts[:2], counts[2:])
 
 
 def _log_mass(

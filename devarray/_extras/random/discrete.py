@@ -108,14 +108,14 @@ class Discrete(BitStream):
     ) -> DeviceArray:
         """Return counts of good items among `nsample` that are taken without replacement."""
         function = "hypergeometric"
-        shape, (good, bad, taken) = parameters(
-            function,
-            self,
-            size,
-            ngood=(self._count(function, "ngood", ngood), _POPULATION),
-            nbad=(self._count(function, "nbad", nbad), _POPULATION),
-            nsample=(self._count(function, "nsample", nsample), COUNT),
-        )
+        good, bad = self._count(function, "ngood", ngood), self._count(function, "nbad", nbad)
+        taken = self._count(function, "nsample", nsample)
+        given = {
+            "ngood": (good, _POPULATION),
+            "nbad": (bad, _POPULATION),
+            "nsample": (taken, COUNT),
+        }
+        shape, _ = parameters(function, self, size, **given)
         require(function, taken > good + bad, "nsample must not exceed ngood + nbad")
         return counts.hypergeometric(self, shape, good, bad, taken)
 
@@ -149,17 +149,16 @@ class Discrete(BitStream):
         colors = on_device(function, self, "colors", colors)
         is_list = colors.ndim == 1 and (kind_of(colors.dtype) in dtypes.INTEGER or not colors.size)
         require(function, not is_list or colors < 0, "colors must be a list of counts")
-        weights = astype(colors, self._widest)
-        total = statistics.sum(weights)
-        require(function, _POPULATION.excludes(total), f"their sum must {_POPULATION.rule}")
-        require(function, total < nsample, "nsample must not exceed the sum of colors")
+        rough = statistics.sum(astype(colors, self._widest))  # which cannot overflow
+        require(function, _POPULATION.excludes(rough), f"their sum must {_POPULATION.rule}")
+        colors = astype(colors, dtypes.int64)
+        is_too_few = statistics.sum(colors) < nsample
+        require(function, is_too_few, "nsample must not exceed the sum of colors")
 
         def split(taken: DeviceArray, left: DeviceArray, right: DeviceArray) -> DeviceArray:
-            return counts.hypergeometric(self, taken.shape, left, right, astype(taken, left.dtype))
+            return counts.hypergeometric(self, taken.shape, left, right, taken)
 
-        return _share_out(
-            broadcast_to(asarray(nsample, device=self._device), shape), weights, split
-        )
+        return _share_out(broadcast_to(asarray(nsample, device=self._device), shape), colors, split)
 
     def _count(self, function: str, name: str, value: Parameter) -> Parameter:
         if isinstance(value, _NUMBERS):
