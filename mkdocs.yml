@@ -6,29 +6,12 @@ validation:
   anchors: warn
   omitted_files: warn
 nav:
-  - index.md
-  - devices.md
-  - memory.md
-  - sorting.md
-  - grouping.md
-  - batches.md
-  - semantics.md
-  - tuning.md
-  - kernels.md
-  - numpy.md
-  - ufuncs.md
-  - algebra.md
-  - run.md
-  - half.md
-  - special.md
-  - downstream.md
-  - dask.md
-  - cuda.md
-  - performance.md
-  - migrating.md
-  - api.md
-  - architecture.md
-  - testing.md
+  - Start: [index.md, devices.md, semantics.md, migrating.md]
+  - NumPy programs: [numpy.md, ufuncs.md, algebra.md, run.md]
+  - Beyond NumPy: [sorting.md, grouping.md, half.md, special.md, batches.md, kernels.md]
+  - Other libraries: [downstream.md, dask.md]
+  - Speed and hardware: [performance.md, tuning.md, memory.md, cuda.md]
+  - Reference: [api.md, architecture.md, testing.md]
 plugins:
   - search
   - mkdocstrings:
