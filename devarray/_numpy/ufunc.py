@@ -313,7 +313,8 @@ class ufunc:
     def outer(self, A: Any, B: Any, /, **keywords: Any) -> Any:
         """Apply it to every element of `A` with every element of `B`."""
         self._method("outer")
-        return self(*_crossed(A, B), **keywords)
+        are_arrays = type(A) is DeviceArray is type(B)
+        return self(*(_crossed if are_arrays else _any_crossed)(A, B), **keywords)
 
     @numpy_function
     def at(self, a: Target, indices: Any, b: Operand = None, /) -> None:
@@ -326,9 +327,11 @@ class ufunc:
         segments.apply_at(self.__name__, self._compute, a, indices, b)
 
 
-@numpy_function
 def _crossed(a: ArrayLike, b: ArrayLike) -> tuple[DeviceArray, DeviceArray]:
     return reshape(a, a.shape + (1,) * b.ndim), b
+
+
+_any_crossed = numpy_function(_crossed)
 
 
 def _has_own_ufuncs(value: Any) -> bool:

@@ -319,6 +319,15 @@ def test_a_loop_keeps_few_dropped_inputs_alive(device, keeps):
 
 
 @on("cpu")
+def test_copies_of_copies_do_not_pile_up(device):
+    x = xp.arange(8.0, device=device)
+    with deferring(device):
+        for _ in range(sys.getrecursionlimit()):
+            x = x.copy()
+    assert x.tolist() == list(range(8))
+
+
+@on("cpu")
 def test_the_backlog_is_bounded_and_forgets_what_is_dropped(device):
     x, work = xp.ones(4, device=device), device._context.backlog.work
     with deferring(device):

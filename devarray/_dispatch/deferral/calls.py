@@ -221,7 +221,9 @@ def map_node(
     )
     if not node.fits():
         pairs = zip(operands, arguments, strict=True)
-        pending = [(o.words + o.steps, a._contents) for o, a in pairs if isinstance(o, Node)]
+        pending = [
+            (o.words + o.steps + o.depth, a._contents) for o, a in pairs if isinstance(o, Node)
+        ]
         raise InTheWay(max(pending, key=lambda pair: pair[0])[1])
     return node
 

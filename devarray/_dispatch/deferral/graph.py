@@ -64,6 +64,7 @@ class Node(Pending):
         number: Its key in the backlog.
         owner: The same for the node itself. Only a node with an owner is in the backlog.
         steps, words: Upper bounds on the size of the kernel that evaluates it.
+        depth: The longest chain of nodes under it. Copies add to that and to nothing else.
         reads_shared: Whether something other than devarray can write to an operand.
         passes: How many passes have computed it without storing it.
         sliced: How many elements have been taken from it through windows.
@@ -71,13 +72,14 @@ class Node(Pending):
 
     __slots__ = (
         *("device", "timeline", "expression", "operands", "sources", "holders", "order", "view"),
-        *("owner", "number", "oldest", "steps", "words", "passes", "sliced"),
+        *("owner", "number", "oldest", "steps", "words", "depth", "passes", "sliced"),
         *("is_heavy", "is_asked", "is_operand", "has_windows", "reads_shared"),
     )
     is_opaque = False  # True where no other node's pass can compute it
     oldest: int
     steps: int
     words: int
+    depth: int
     is_heavy: bool
 
     def __init__(
@@ -92,7 +94,7 @@ class Node(Pending):
         self.view: View | None = None
         self.owner: Holder = nobody
         self.is_operand = self.has_windows = self.reads_shared = False
-        self.passes = self.sliced = words = 0
+        self.passes = self.sliced = self.depth = words = 0
         self.sources: tuple[Node, ...] = ()
         steps, is_heavy = form[6:]
         for operand in operands:
@@ -108,6 +110,8 @@ class Node(Pending):
                 is_heavy = is_heavy or operand.is_heavy
                 if operand.oldest < oldest:
                     oldest = operand.oldest
+                if operand.depth >= self.depth:
+                    self.depth = operand.depth + 1
             else:
                 words += SCALAR_WORDS
         self.steps, self.words, self.is_heavy, self.oldest = steps, words, is_heavy, oldest
@@ -172,6 +176,8 @@ class Node(Pending):
 
     def fits(self) -> bool:
         """Whether one kernel can evaluate it. The counters count twice what is used twice."""
+        if self.depth > MOST_STEPS:
+            return False
         if self.steps <= MOST_STEPS and self.words + ARRAY_WORDS <= MOST_WORDS:
             return True
         whole = lowered([self])

@@ -223,9 +223,11 @@ def _copies_too_much(whole: Pass, target: View) -> bool:
     cost = 0
     for operand in whole.operands:
         is_near = isinstance(operand, View) and operand.storage is target.storage
-        if is_near and operand.may_overlap(target) and not operand.same_elements(target):
+        if is_near and not operand.same_elements(target) and operand.may_overlap(target):
             cost += operand.size + LAUNCH_ELEMENTS
-    return cost > target.size
+            if cost > target.size:
+                return True
+    return False
 
 
 def _spend(node: Node, overwrite_inputs: Callable[[], None]) -> None:
