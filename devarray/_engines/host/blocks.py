@@ -5,7 +5,7 @@ costs as much as hundreds of additions. So an operand with short runs is made de
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product, starmap
 from math import prod
@@ -112,6 +112,16 @@ class Blocks:
     def is_apart_from(self, outputs: list[HostArray]) -> bool:
         arrays = [self._given[number] for number in self._reading.sliced]
         return not any(starmap(np.may_share_memory, product(outputs, arrays)))
+
+    def apply(self, function: Callable[..., Any], out: HostArray) -> None:
+        """Store a function of the results, for a shape that is a single block."""
+        if self._reading.sliced and self.program.is_identity:
+            out[...] = function(self._given[0])
+            return
+        temporaries = Temporaries()
+        whole = tuple([slice(0, extent) for extent in self._reading.shape])
+        out[...] = function(*self.values(whole, temporaries))
+        temporaries.release()
 
     def values(self, window: Window, temporaries: Temporaries) -> list[Any]:
         """Return the results in a window, which last until the next call."""

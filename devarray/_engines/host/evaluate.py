@@ -9,7 +9,7 @@ import numpy as np
 
 from devarray._core.memory.layout import Shape
 from devarray._core.ops import host_math
-from devarray._core.ops.dtypes import DType, HostArray, float16, is_half, kind_of
+from devarray._core.ops.dtypes import DType, HostArray, float16, float32, is_half, kind_of
 from devarray._core.ops.expression import Expression, Step
 from devarray._core.ops.halves import ON_BITS, through_float32
 from devarray._core.ops.operations import OPERATIONS
@@ -17,7 +17,7 @@ from devarray._core.quiet import quietly
 from devarray._engines.host.copy import copy_block
 
 _ANY_STRIDES = {"cast", "where", "add", "subtract", "multiply", "divide"}
-_SLOW_STEP = 4  # additions, which `exp` and its like take at least
+_SLOW_STEP = 4  # additions, which a double's `sin` and its like take at least
 _SPREAD = "spread"
 
 
@@ -57,6 +57,7 @@ class Evaluator:
         self.dtype = expression.dtypes[expression.results[0]]
         self.widest = max(dtype.itemsize for dtype in expression.dtypes)
         self.is_all_ufuncs = all(isinstance(function, np.ufunc) for function in functions)
+        self.is_identity = first == 1 and results == [0]
         self.is_direct = len(steps) <= 1 and self.is_all_ufuncs
         costs = [_cost(step, expression.dtypes[step.arguments[-1]]) for step in expression.steps]
         self.cost = max(sum(costs) // max(len(costs), 1), 1)
@@ -155,10 +156,10 @@ def _call_quietly(function: Callable[..., Any], *arrays: Any) -> None:
 
 def _cost(step: Step, given: DType) -> int:
     row = OPERATIONS.get(step.operation)
-    if row is None or row.formula:  # which is many quick calls
+    if row is None or row.formula or given == float32:  # a formula is many quick calls
         return 1
-    is_slow = row.vector or is_half(given) or (kind_of(given) == "c" and row.result != "bool")
-    return _SLOW_STEP if is_slow and step.operation not in ("add", "subtract", "square") else 1
+    is_quick = kind_of(given) == "f" and step.operation in ("exp", "log")
+    return _SLOW_STEP if is_half(given) or (row.vector and not is_quick) else 1
 
 
 def is_plain_arithmetic(step: Step) -> bool:

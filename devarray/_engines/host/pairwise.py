@@ -12,10 +12,10 @@ from devarray._core.ops.dtypes import DType, HostArray, float32, kind_of
 
 FAN_IN = 32  # terms combined in sequence at each level of the tree
 LONG_ROW = 64  # from here, NumPy's own pairwise loop along a row is efficient
-AT_ONCE = 4096  # elements, up to which planning blocks would cost more than it saves
 # NumPy's sum is scalar code, and slow to start a row. Its `einsum` is neither, and on so many bytes
 # it adds no more terms in sequence. Nor does BLAS.
 SEGMENT_BYTES = 1024
+SEGMENTED_FROM = 1 << 16  # elements in a row, which then repay the further calls
 _VECTOR_ROWS = range(8, SEGMENT_BYTES // 4 + 1)
 _MANY_ROWS = 256
 _PIECE = np.dtype("V16")  # the widest element that NumPy moves in one instruction
@@ -31,14 +31,18 @@ def sum_float32_rows(rows: HostArray, axis: int, out: HostArray) -> None:
         np.add.reduce(rows, axis, None, out)
 
 
-def segment_sums(values: HostArray) -> HostArray:
-    """Return the sum of each segment of the last axis."""
-    return _by_segments(_sum_segments, _dense_rows(values, -1))
+def segment_sums(values: HostArray, factors: HostArray | None = None) -> HostArray:
+    """Return the sum of each segment of the last axis, of `values` or of their products."""
+    if factors is None:
+        return _by_segments(_sum_segments, _dense_rows(values, -1))
+    if values.strides[-1] == factors.strides[-1] == values.itemsize:
+        return _by_segments(np.vecdot, values, factors)
+    return segment_sums(values * factors)  # a dot product of other strides adds in sequence
 
 
-def segment_products(x1: HostArray, x2: HostArray) -> HostArray:
-    """Like `segment_sums` of `x1 * x2`, which is never stored. Their rows are dense."""
-    return _by_segments(np.vecdot, x1, x2)
+def sum_of_products(x1: HostArray, x2: HostArray, axes: tuple[int, ...]) -> HostArray:
+    """Like `reduce_as_tree` of `x1 * x2`, which is never stored. `axes` include the last."""
+    return reduce_as_tree(np.add, segment_sums(x1, x2), axes)
 
 
 def fold_once(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
@@ -72,7 +76,7 @@ def _way(ufunc: np.ufunc, dtype: DType, shape: Shape, strides: Strides, axis: in
         return _fold
     if ufunc is np.add and dtype == float32 and length in _VECTOR_ROWS:
         return _sum_vector_rows
-    if ufunc is np.add and kind_of(dtype) == "f" and length > AT_ONCE:
+    if ufunc is np.add and kind_of(dtype) == "f" and length >= SEGMENTED_FROM:
         return _sum_long_rows
     if size < _MANY_ROWS * length:
         return _by_numpy
@@ -158,9 +162,12 @@ def _in_sequence(ufunc: np.ufunc, columns: list[HostArray]) -> HostArray:
     return result
 
 
-def count_true(flags: HostArray, axes: tuple[int, ...]) -> HostArray:
-    """Count with `keepdims`, in the narrowest integers that can hold the counts."""
-    most = prod(flags.shape[axis] for axis in axes)
+def count_true(values: HostArray, axes: tuple[int, ...]) -> HostArray | int:
+    """Count nonzero elements with `keepdims`, in the narrowest integers that hold the counts."""
+    most = prod([values.shape[axis] for axis in axes])
+    if most == values.size:
+        return int(np.count_nonzero(values))
+    flags = values.astype(bool, copy=False)
     return reduce_as_tree(np.add, flags.astype(np.min_scalar_type(most)), axes)
 
 

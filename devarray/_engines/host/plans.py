@@ -11,11 +11,11 @@ from devarray._core import profiling
 from devarray._core.engine import Engine, MapPlan, ReducePlan, Reduction, ends_early
 from devarray._core.interrupts import run_whole
 from devarray._core.memory.context import Context
-from devarray._core.memory.layout import MAX_DIMENSIONS, Shape
+from devarray._core.memory.layout import MAX_DIMENSIONS, Shape, reduced_shape
 from devarray._core.memory.results import UNPOOLED_BYTES, new_result, result_like, unpooled
 from devarray._core.memory.view import Strided, View
 from devarray._core.ops.dtypes import HostArray
-from devarray._core.ops.expression import Expression, Operand, Step
+from devarray._core.ops.expression import Expression, Operand, Step, broadcast_operands
 from devarray._core.plans import (
     MOST_PLANS,
     concat_by_maps,
@@ -26,8 +26,7 @@ from devarray._core.plans import (
 from devarray._core.quiet import quiet_context, quietly, unbuffered_context
 from devarray._engines.host.evaluate import evaluator, for_numpy, is_plain_arithmetic, step_function
 from devarray._engines.host.map import AT_ONCE_BYTES
-from devarray._engines.host.pairwise import AT_ONCE
-from devarray._engines.host.reduce import reduce_at_once, reducer
+from devarray._engines.host.reduce import AT_ONCE, reduce_at_once, reduce_in_blocks, reducer
 from devarray._engines.host.windows import BLOCK_BYTES
 
 _SEARCHED_AT_ONCE = 4 << 20  # bools, which take about as long as waking the threads
@@ -170,9 +169,17 @@ def _copy(source: Any, out: HostArray) -> None:
 def plan_reduce(
     context: Context, engine: Engine, reduction: Reduction, expression: Expression
 ) -> ReducePlan:
-    in_blocks = general_reduce(context, engine, reduction, expression).run
+    general = general_reduce(context, engine, reduction, expression).run
     dtype, listeners = reduced_dtype(reduction, expression), profiling.listeners
     values_of, at_once = evaluator(expression).values, reducer(reduction, dtype)
+
+    def in_blocks(shape: Shape, operands: Sequence[Operand], axes: Sequence[int]) -> View:
+        if listeners or prod(shape) <= AT_ONCE:
+            return general(shape, operands, axes)
+        out = new_result(context, reduced_shape(shape, axes, False), dtype)
+        operands = broadcast_operands(operands, shape)
+        reduce_in_blocks(reduction, expression, out, operands, shape, tuple(axes))
+        return out
 
     def run(shape: Shape, operands: Sequence[Operand], axes: Sequence[int]) -> View:
         if not 0 < prod(shape) <= AT_ONCE or listeners or not shape:

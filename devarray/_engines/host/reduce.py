@@ -1,7 +1,7 @@
 """Reductions on the host: each block gives a partial result, and those are reduced in turn."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from devarray._core.engine import Reduction
 from devarray._core.memory import layout
-from devarray._core.memory.layout import Shape, Strides
+from devarray._core.memory.layout import Shape
 from devarray._core.memory.view import Strided, View
 from devarray._core.ops.accumulations import ROWS
 from devarray._core.ops.dtypes import DType, HostArray, float32, int64, kind_of
@@ -17,10 +17,9 @@ from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
 from devarray._core.plans import MOST_PLANS
 from devarray._core.quiet import quietly
-from devarray._engines.host.blocks import Blocks, plan_reading
+from devarray._engines.host.blocks import Blocks, Reading, plan_reading
 from devarray._engines.host.evaluate import evaluator
 from devarray._engines.host.pairwise import (
-    AT_ONCE,
     FAN_IN,
     LONG_ROW,
     SEGMENT_BYTES,
@@ -28,9 +27,9 @@ from devarray._engines.host.pairwise import (
     find_extreme,
     fold_once,
     reduce_as_tree,
-    segment_products,
     segment_sums,
     sum_float32_rows,
+    sum_of_products,
 )
 from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.windows import (
@@ -45,122 +44,136 @@ from devarray._engines.host.windows import (
 )
 
 UFUNCS: dict[str, np.ufunc] = {name: getattr(np, row) for name, row in ROWS.items()}
+AT_ONCE = 4096  # elements, up to which planning blocks would cost more than it saves
 _MOST_PARTIALS = 1 << 19  # of a first level down columns, which one thread then reduces
 
 
-class _Walk(NamedTuple):
-    """A reduction's axes, merged and in the order that its main operand lies in memory."""
+class _Plan(NamedTuple):
+    """All that layouts decide about a reduction.
 
-    shape: Shape
-    operands: tuple[Source, ...]
-    axes: tuple[int, ...]  # those that are reduced
-    kept: Strides  # the result's strides
+    Its axes are merged, and in the order that its main operand lies in memory.
+
+    Attributes:
+        axes: Those that are reduced.
+        result: The result's shape, merged and with those axes at length 1, and then their order.
+        cell: The terms that give one partial result.
+        reduce: Turns the values of a block into its partial results.
+    """
+
+    reading: Reading
+    axes: tuple[int, ...]
+    result: tuple[Shape, list[int]]
+    block: Shape
+    cell: Shape
+    reduce: Callable[..., Any]
 
 
 def reduce_expression(
     reduction: Reduction, expression: Expression, out: View, operands: Sequence[Operand]
 ) -> None:
-    first = next(o for o in operands if isinstance(o, Strided))
-    if first.size <= AT_ONCE and first.shape:
-        quietly(_evaluate_and_reduce, reduction, expression, out, operands, first.shape)
-        return
-    walk = _walk(first.shape, out.ndim, sources(operands))
-    result = out.restride(layout.reduced_shape(walk.shape, walk.axes, True), walk.kept).numpy()
-    if reduction in UFUNCS:
-        _accumulate(UFUNCS[reduction], expression, result, walk, operands)
+    shape = next(o.shape for o in operands if isinstance(o, Strided))
+    if prod(shape) <= AT_ONCE and shape:
+        quietly(_evaluate_and_reduce, reduction, expression, out, operands, shape)
     else:
-        blocks = Blocks(plan_reading(expression, walk.shape, walk.operands), operands)
-        _find(reduction, blocks, result, walk.shape, walk.axes[0])
+        axes = tuple(range(out.ndim, len(shape)))
+        reduce_in_blocks(reduction, expression, out, operands, shape, axes)
+
+
+def reduce_in_blocks(
+    reduction: Reduction,
+    expression: Expression,
+    out: View,
+    operands: Sequence[Operand],
+    shape: Shape,
+    axes: tuple[int, ...],
+) -> None:
+    """Reduce any axes of operands that all have `shape`."""
+    plan = _plan(reduction, expression, shape, axes, sources(operands))
+    reading, blocks = plan.reading, Blocks(plan.reading, operands)
+    result = out.numpy().reshape(plan.result[0]).transpose(plan.result[1])
+    if plan.block == reading.shape:
+        quietly(blocks.apply, plan.reduce, result)
+        return
+
+    axes, cell, reduce = plan.axes, plan.cell, plan.reduce
+    grid = tuple(map(layout.ceil_div, reading.shape, cell))
+    partials = result if grid == result.shape else np.empty(grid, result.dtype)
+    is_search = partials is not result and reduction not in UFUNCS
+    extremes = np.empty(grid, reading.program.dtype) if is_search else None
+
+    def run(window: Window, temporaries: Temporaries) -> None:
+        place, values = list(window), blocks.values(window, temporaries)
+        for a in axes:
+            place[a] = slice(window[a].start // cell[a], -(-window[a].stop // cell[a]))
+        found = reduce(*values)
+        if extremes is not None:
+            extremes[tuple(place)] = np.take_along_axis(values[0], found, axes[0])
+            found = found + window[axes[0]].start
+        partials[tuple(place)] = found
+
+    for_each_block(run, windows(reading.shape, plan.block), prod(shape) * reading.program.widest)
+    if extremes is not None:
+        best = quietly(getattr(extremes, reduction), axes[0], keepdims=True)
+        result[...] = np.take_along_axis(partials, best, axes[0])
+    elif partials is not result:
+        result[...] = quietly(reduce_as_tree, UFUNCS[reduction], partials, axes)
 
 
 @lru_cache(maxsize=MOST_PLANS)
-def _walk(whole: Shape, ndim: int, operands: tuple[Source, ...]) -> _Walk:
-    lead = max([o for o in operands if o[0]], key=lambda o: (o[0] is View, -o[1].count(0)))
-    reduced = [axis for axis in layout.memory_order(lead[1]) if axis >= ndim]
-    shape, (lead, *merged) = collapse(whole, (lead, *operands), range(ndim), reduced)
-    count = next(n for n in range(1, len(shape) + 1) if prod(shape[:n]) == prod(whole[:ndim]))
-    order = sorted(layout.memory_order(lead[1]), key=lambda axis: shape[axis] > 1)
+def _plan(
+    reduction: Reduction,
+    terms: Expression,
+    whole: Shape,
+    reduced: tuple[int, ...],
+    operands: tuple[Source, ...],
+) -> _Plan:
+    shape, operands, axes, result = _merged(whole, reduced, operands)
+    dtype, is_along_rows = evaluator(terms).dtype, len(shape) - 1 in axes
+    flags = factors = None
+    if reduction == "sum":
+        flags = _counted_flags(terms)
+        factors = _factors(terms) if is_along_rows and shape[-1] >= LONG_ROW else None
+    reading = plan_reading(flags or factors or terms, shape, operands)
+    block = _block_for(shape, axes, BLOCK_BYTES // reading.program.widest)
 
-    def ordered(numbers: tuple[int, ...]) -> tuple[int, ...]:
-        return numbers and tuple([numbers[axis] for axis in order])
-
-    return _Walk(
-        ordered(shape),
-        tuple([(kind, ordered(strides)) for kind, strides in merged]),
-        tuple([n for n, axis in enumerate(order) if axis >= count]),
-        ordered(layout.row_major_strides(shape[:count]) + (0,) * (len(shape) - count)),
-    )
-
-
-def _accumulate(
-    ufunc: np.ufunc, terms: Expression, result: HostArray, walk: _Walk, operands: Sequence[Operand]
-) -> None:
-    shape, axes, dtype = walk.shape, walk.axes, result.dtype
-    is_along_rows = len(shape) - 1 in axes
-    flags = _counted_flags(terms) if ufunc is np.add else None
-    factors = _factors(terms) if ufunc is np.add and is_along_rows else None
-    factors = factors if shape[-1] >= LONG_ROW else None
-    blocks = Blocks(plan_reading(flags or factors or terms, shape, walk.operands), operands)
-    block = _block_for(shape, axes, BLOCK_BYTES // blocks.program.widest)
     # Each call of NumPy's on a block risks a wait for the GIL. So where a block is only a part of
     # the axis, it takes just the first level of the tree, which shrinks it by `fan_in`.
-    fan_in, axis = 0, axes[0]
-    if len(axes) == 1 and block[axis] < shape[axis] and not flags:
-        if not is_along_rows and block[axis] >= 8 * FAN_IN:
-            fan_in = FAN_IN if prod(shape) <= FAN_IN * _MOST_PARTIALS else 0
-        elif is_along_rows and ufunc is np.add and kind_of(dtype) == "f":
-            fan_in = SEGMENT_BYTES // dtype.itemsize
+    axis, ufunc, fan_in = axes[0], UFUNCS.get(reduction), 0
+    is_part = len(axes) == 1 and block[axis] < shape[axis]
+    has_many_rows = block[axis] >= 8 * FAN_IN and prod(shape) <= FAN_IN * _MOST_PARTIALS
+    reduce: Callable[..., Any]
+    if ufunc is None:
+        reduce = partial(find_extreme, reduction, axis=axis)
+    elif flags:
+        reduce = partial(count_true, axes=axes)
+    elif is_part and is_along_rows and ufunc is np.add and kind_of(dtype) == "f":
+        reduce, fan_in = segment_sums, SEGMENT_BYTES // dtype.itemsize
+    elif is_part and not is_along_rows and has_many_rows:
+        reduce, fan_in = partial(fold_once, ufunc, axis=axis), FAN_IN
+    else:
+        reduce = partial(sum_of_products if factors else partial(reduce_as_tree, ufunc), axes=axes)
     if fan_in:
         block = layout.with_extent(block, axis, layout.round_up(block[axis], fan_in))
-    cell = [fan_in or block[a] if a in axes else 1 for a in range(len(shape))]
-    grid = tuple(map(layout.ceil_div, shape, cell))
-    partials = result if grid == result.shape else np.empty(grid, dtype)
-
-    def reduced(values: HostArray, other: HostArray | None = None) -> Any:
-        if other is not None:
-            if values.strides[-1] == other.strides[-1] == dtype.itemsize:
-                sums = segment_products(values, other)
-                return sums if fan_in else reduce_as_tree(ufunc, sums, axes)
-            values = values * other  # a dot product of other strides adds in sequence
-        if fan_in:
-            return segment_sums(values) if is_along_rows else fold_once(ufunc, values, axis)
-        if not flags:
-            return reduce_as_tree(ufunc, values, axes)
-        if all(n == 1 or a in axes for a, n in enumerate(values.shape)):
-            return np.count_nonzero(values)
-        return count_true(values.astype(bool, copy=False), axes)
-
-    def run(window: Window, temporaries: Temporaries) -> None:
-        place = list(window)
-        for a in axes:
-            place[a] = slice(window[a].start // cell[a], -(-window[a].stop // cell[a]))
-        partials[tuple(place)] = reduced(*blocks.values(window, temporaries))
-
-    for_each_block(run, windows(shape, block), prod(shape) * blocks.program.widest)
-    if partials is not result:
-        result[...] = quietly(reduce_as_tree, ufunc, partials, axes)
+    cell = tuple([fan_in or n if a in axes else 1 for a, n in enumerate(block)])
+    return _Plan(reading, axes, result, block, cell, reduce)
 
 
-def _find(reduction: str, blocks: Blocks, result: HostArray, shape: Shape, axis: int) -> None:
-    block = _block_for(shape, (axis,), BLOCK_BYTES // blocks.program.widest)
-    grid = layout.with_extent(shape, axis, layout.ceil_div(shape[axis], block[axis]))
-    is_final = grid == result.shape
-    positions = result if is_final else np.empty(grid, int64)
-    extremes = None if is_final else np.empty(grid, blocks.program.dtype)
-
-    def run(window: Window, temporaries: Temporaries) -> None:
-        (values,) = blocks.values(window, temporaries)
-        found, start = find_extreme(reduction, values, axis), window[axis].start
-        number = start // block[axis]
-        place = (*window[:axis], slice(number, number + 1), *window[axis + 1 :])
-        positions[place] = found + start if start else found
-        if extremes is not None:
-            extremes[place] = np.take_along_axis(values, found, axis)
-
-    for_each_block(run, windows(shape, block), prod(shape) * blocks.program.widest)
-    if extremes is not None:
-        best = quietly(getattr(extremes, reduction), axis, keepdims=True)
-        result[...] = np.take_along_axis(positions, best, axis)
+def _merged(
+    whole: Shape, reduced: tuple[int, ...], operands: tuple[Source, ...]
+) -> tuple[Shape, tuple[Source, ...], tuple[int, ...], tuple[Shape, list[int]]]:
+    """Return a plan's shape, operands, axes and result."""
+    lead = max([o for o in operands if o[0]], key=lambda o: (o[0] is View, -o[1].count(0)))
+    kept = [axis for axis in range(len(whole)) if axis not in reduced]
+    inner = sorted(reduced, key=lambda axis: -abs(lead[1][axis]))
+    shape, (lead, *merged) = collapse(whole, (lead, *operands), kept, inner)
+    count = len(collapse(whole, operands, kept)[0])
+    order = sorted(layout.memory_order(lead[1]), key=lambda axis: shape[axis] > 1)
+    return (
+        tuple([shape[axis] for axis in order]),
+        tuple([(kind, own and tuple([own[axis] for axis in order])) for kind, own in merged]),
+        tuple([n for n, axis in enumerate(order) if axis >= count]),
+        (shape[:count] + (1,) * (len(shape) - count), order),
+    )
 
 
 def reduce_at_once(reduction: Reduction, values: HostArray, out: HostArray) -> None:
@@ -187,7 +200,6 @@ def _evaluate_and_reduce(
     reduce_at_once(reduction, np.broadcast_to(values, shape), out.numpy())
 
 
-@lru_cache(maxsize=MOST_PLANS)
 def _counted_flags(terms: Expression) -> Expression | None:
     """If summing `terms` counts something's nonzero elements, return that something."""
     steps, dtypes = terms.steps, terms.dtypes
@@ -202,7 +214,6 @@ def _counted_flags(terms: Expression) -> Expression | None:
     return expression_of(terms.operands, steps, (flags,))
 
 
-@lru_cache(maxsize=MOST_PLANS)
 def _factors(terms: Expression) -> Expression | None:
     """If `terms` are products of real floats, return both factors, for BLAS to multiply and add."""
     if not terms.steps or kind_of(terms.steps[-1].dtype) != "f":
@@ -213,7 +224,6 @@ def _factors(terms: Expression) -> Expression | None:
     return expression_of(terms.operands, terms.steps[:-1], (arguments[0], arguments[-1]))
 
 
-@lru_cache(maxsize=MOST_PLANS)
 def _block_for(shape: Shape, axes: tuple[int, ...], budget: int) -> Shape:
     """Fill a block from the last axis outwards, saving room for enough of the reduced axes."""
     block = list(shape)

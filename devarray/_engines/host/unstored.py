@@ -20,7 +20,7 @@ from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
 from devarray._core.plans import MOST_PLANS, depends_on_order
 from devarray._engines.host.blocks import Blocks, Computed, Reading, plan_reading
-from devarray._engines.host.pairwise import AT_ONCE
+from devarray._engines.host.reduce import AT_ONCE
 from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.windows import (
     CHAIN_BLOCK_BYTES,

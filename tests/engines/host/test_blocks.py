@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import devarray as xp
-from devarray._engines.host import blocks, copy, map, pairwise, select, windows
+from devarray._engines.host import blocks, copy, map, pairwise, reduce, select, windows
 from tests.support.arrays import assert_equal
 from tests.support.deferral import NEVER, deferring
 from tests.support.threads import host_threads
@@ -92,6 +92,7 @@ def test_bounds_that_are_scalars(size):
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8"])
 def test_the_sum_of_a_row_does_not_depend_on_the_other_rows(dtype):
     rng = np.random.default_rng(0)
+    lengths = (pairwise.SEGMENTED_FROM - 1, pairwise.SEGMENTED_FROM, windows.BLOCK_BYTES // 4 + 1)
     for width in (
         1,
         2,
@@ -105,8 +106,8 @@ def test_the_sum_of_a_row_does_not_depend_on_the_other_rows(dtype):
         40,
         256,
         257,
-        pairwise.AT_ONCE,
-        pairwise.AT_ONCE + 1,
+        reduce.AT_ONCE,
+        *lengths,
     ):
         a = rng.random((300 if width < 1000 else 5, 2 * width), "f4").astype(dtype) / 3
         a[1] = -a[1] * 0
