@@ -19,6 +19,7 @@ _ELEMENTWISE: dict[str, _Program] = {
     "`x + y`": lambda m, x, y: x + y,
     "`x / y`": lambda m, x, y: x / y,
     "`x * y + x`": lambda m, x, y: x * y + x,
+    "`-x`": lambda m, x, y: -x,
     "`x < y`": lambda m, x, y: x < y,
     "`sqrt(abs(x))`": lambda m, x, y: m.sqrt(m.abs(x)),
     "`astype` to float32": lambda m, x, y: m.astype(x, m.float32),
