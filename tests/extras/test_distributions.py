@@ -123,6 +123,15 @@ def test_taking_nearly_a_whole_population_is_exact_in_float32(monkeypatch, good)
         assert xp.count_nonzero(drawn != good - 2) <= 5
 
 
+def test_counts_that_float32_would_spread_wrongly_are_refused(monkeypatch):
+    monkeypatch.setattr(BitStream, "_widest", xp.float32)
+    rng = generator()
+    assert rng.binomial(10**15, 1e-5) > 0 and rng.poisson(1e11) > 0
+    for draw in (lambda: rng.poisson([1, 2e11]), lambda: rng.binomial(10**12, [0.5])):
+        with pytest.raises(ValueError, match="variance must be at most 1e11"):
+            draw()
+
+
 def test_each_element_has_its_own_parameters():
     means = [0.5, 31.9, 32, 500]  # two for each sampler
     poissons = generator().poisson(means, (DRAWS, 4))

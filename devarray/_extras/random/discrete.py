@@ -1,6 +1,7 @@
 """The distributions of integers."""
 
 import builtins
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -66,12 +67,14 @@ class Discrete(BitStream):
     def poisson(self, lam: Parameter = 1.0, size: Size = None) -> DeviceArray:
         """Return counts of independent events, of which `lam` are expected."""
         shape, (lam,) = parameters("poisson", self, size, lam=(lam, COUNT))
+        self._require_resolved("poisson", lam)
         return counts.poisson(self, shape, lam)
 
     def binomial(self, n: Parameter, p: Parameter, size: Size = None) -> DeviceArray:
         """Return counts of successes in `n` trials, each of probability `p`."""
         n = self._count("binomial", "n", n)
-        shape, (_, p) = parameters("binomial", self, size, n=(n, COUNT), p=(p, PROBABILITY))
+        shape, (trials, p) = parameters("binomial", self, size, n=(n, COUNT), p=(p, PROBABILITY))
+        self._require_resolved("binomial", trials, p, 1 - p)
         return counts.binomial(self, shape, n, p)
 
     def negative_binomial(self, n: Parameter, p: Parameter, size: Size = None) -> DeviceArray:
@@ -159,6 +162,12 @@ class Discrete(BitStream):
             return counts.hypergeometric(self, taken.shape, left, right, taken)
 
         return _share_out(broadcast_to(asarray(nsample, device=self._device), shape), colors, split)
+
+    def _require_resolved(self, function: str, *factors: Parameter) -> None:
+        """Refuse a variance, the product of `factors`, that float32 would spread wrongly."""
+        if self._widest.itemsize < 8:
+            rule = f"the variance must be at most 1e11 on {self._device}, which has no float64"
+            require(function, math.prod(factors) > 1e11, rule)
 
     def _count(self, function: str, name: str, value: Parameter) -> Parameter:
         if isinstance(value, _NUMBERS):
