@@ -10,13 +10,14 @@ from devarray._api.indexing import take
 from devarray._api.manipulation import concat, reshape
 from devarray._api.searching import searchsorted, where
 from devarray._api.sorting import sort_by_key
-from devarray._array import DeviceArray, as_result
+from devarray._array import DeviceArray, as_result, wrap
 from devarray._array.device_dtypes import nearest_dtype
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._dispatch.checks import require_kind
 from devarray._dispatch.deferral import fuse
 from devarray._dispatch.operands import common_device, promote
+from devarray._extras.grouping.views import taken
 from devarray._numpy.convention import ArrayLike, Operand, numpy_function
 
 __all__ = ["interp"]
@@ -90,14 +91,15 @@ def _on_segments(
 
 def _between(x: DeviceArray, segments: DeviceArray, xp: DeviceArray, fp: DeviceArray) -> Any:
     def picked(*tables: DeviceArray) -> list[DeviceArray]:
-        return [take(table, segments, mode="clip") for table in tables]
+        return [wrap(x._device, taken(x._device, table._view, segments._view)) for table in tables]
 
     if xp.size <= x.size:  # a table of slopes pays, and usually shows that no care is needed
         slopes = utility.diff(fp) / (widths := utility.diff(xp))
         if utility.all(ew.isfinite(slopes) & ew.isfinite(widths)):
             x0, y0, slope = picked(xp, fp, concat([slopes, zeros_like(fp[:1])]))
             return slope * (x - x0) + y0
-    x0, x1, y0, y1 = picked(xp, xp[1:], fp, fp[1:])
+    x0, y0 = picked(xp, fp)
+    x1, y1 = (take(table[1:], segments, mode="clip") for table in (xp, fp))
     slope = (y1 - y0) / (x1 - x0)
     # An infinite end makes NaN of the line from it, but perhaps not of the line from the other.
     line = slope * (x - x0) + y0

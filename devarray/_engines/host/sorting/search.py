@@ -11,7 +11,8 @@ from devarray._engines.host.sorting.packing import order_short_rows
 
 SORTED_NEEDLES_FROM = 256
 """From a haystack this long, sorting the needles costs less than the branches that it saves."""
-_NEEDLES_PER_STRAW = 64  # from which ascending needles are the quicker to search among
+_FEWEST_MERGED = 64  # needles
+_NEEDLES_PER_STRAW = 2  # from which ascending needles are the quicker to search among
 
 
 def insertion_points(out: Array, haystack: Array, needles: Array, right: bool) -> None:
@@ -30,7 +31,7 @@ def block_insertion_points(
     points: Array, haystack: Array, needles: Array, side: Literal["left", "right"]
 ) -> None:
     """Search for one block of needles, in this thread."""
-    if needles.size >= _NEEDLES_PER_STRAW and _ascends(needles[:16]) and _ascends(needles):
+    if needles.size >= _FEWEST_MERGED and _ascends(needles[:16]) and _ascends(needles):
         _merge(points, haystack, needles, side)
         return
     if haystack.size < SORTED_NEEDLES_FROM:
@@ -49,7 +50,7 @@ def _ascends(needles: Array) -> bool:
 def _merge(points: Array, haystack: Array, needles: Array, side: Literal["left", "right"]) -> None:
     first, last = haystack.searchsorted(needles[[0, -1]], side)
     if (last - first) * _NEEDLES_PER_STRAW > needles.size:
-        points[...] = haystack.searchsorted(needles, side)
+        np.add(haystack[first:last].searchsorted(needles, side), first, out=points)
         return
     ends = needles.searchsorted(haystack[first:last], "right" if side == "left" else "left")
     points[...] = np.arange(first, last + 1).repeat(np.diff(ends, prepend=0, append=needles.size))

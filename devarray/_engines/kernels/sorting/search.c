@@ -3,6 +3,8 @@
 
 #include "sorting/elements.h"
 
+#define CLOSE_SHARE 64  // needles are close if they lie within one part in so many of the haystack
+
 DEVICE bool goes_after(rank_t needle, element_t straw, i64 ordering, bool right) {
     rank_t rank = element_rank(straw, ordering);
     return right ? !rank_precedes(needle, rank) : rank_precedes(rank, needle);
@@ -12,7 +14,7 @@ DEVICE bool goes_after(rank_t needle, element_t straw, i64 ordering, bool right)
 KERNEL void search(GLOBAL i64* points, GLOBAL u8* found, GLOBAL const element_t* haystack,
                    GLOBAL const element_t* needles, i64 length, i64 n, i64 span_length,
                    i64 ordering, i64 right) {
-    i64 end = MIN((GROUP_ID + 1) * span_length, n), latest = -1;
+    i64 end = MIN((GROUP_ID + 1) * span_length, n), latest = -1, window = 0;
     for (i64 first = GROUP_ID * span_length + LOCAL_ID; first < end; first += LANES * GROUP_SIZE) {
         rank_t ranks[LANES];
         i64 places[LANES];
@@ -20,17 +22,17 @@ KERNEL void search(GLOBAL i64* points, GLOBAL u8* found, GLOBAL const element_t*
             ranks[lane] = element_rank(needles[MIN(first + lane * GROUP_SIZE, end - 1)], ordering);
             places[lane] = 0;
         }
-        // Needles that ascend mostly fall where the last ones did, if those all fell together.
-        bool is_known = CPU_SHAPE && latest > 0 && latest < length;
+        // Needles that ascend mostly fall in a window after the last ones, if those fell close.
+        bool is_known = CPU_SHAPE && latest > 0 && latest + window <= length;
         if (is_known) {
-            const element_t before = haystack[latest - 1], after = haystack[latest];
+            const element_t before = haystack[latest - 1], after = haystack[latest + window - 1];
             for (int lane = 0; lane < LANES; lane++)
                 is_known &= goes_after(ranks[lane], before, ordering, right) &
                             !goes_after(ranks[lane], after, ordering, right);
             for (int lane = 0; lane < LANES; lane++) places[lane] = is_known ? latest : 0;
         }
         // The answer is among the `candidates` positions that begin at a lane's place.
-        for (i64 candidates = is_known ? 1 : length + 1; candidates > 1; candidates -= candidates >> 1) {
+        for (i64 candidates = is_known ? window : length + 1; candidates > 1; candidates -= candidates >> 1) {
             i64 step = candidates >> 1;
             GLOBAL const element_t* probes = haystack + step - 1;
             // Apart from the loads, the comparisons can be vectorised.
@@ -39,7 +41,9 @@ KERNEL void search(GLOBAL i64* points, GLOBAL u8* found, GLOBAL const element_t*
             for (int lane = 0; lane < LANES; lane++)
                 places[lane] += goes_after(ranks[lane], straws[lane], ordering, right) ? step : 0;
         }
-        latest = places[0] == places[LANES - 1] ? places[0] : -1;
+        const i64 spread = places[LANES - 1] - places[0];
+        latest = spread >= 0 && spread < length / CLOSE_SHARE + 1 ? places[LANES - 1] : -1;
+        window = 2 * spread + 2;
         for (int lane = 0; points && lane < LANES; lane++)
             if (first + lane * GROUP_SIZE < end) points[first + lane * GROUP_SIZE] = places[lane];
         for (int lane = 0; found && lane < LANES; lane++) {
