@@ -28,7 +28,8 @@ __all__ = ["convolve", "correlate"]
 
 _MODES = ("valid", "same", "full")  # NumPy also takes their positions
 _FEW = 4096  # results, below which one reduction is quickest whatever the kernel
-_MOST_SHIFTS = 3  # taps that one pass has room for, at two of a kernel's operands each
+_MOST_SHIFTS = 9  # taps, beyond which matrix products are quicker
+_SHIFTS_A_PASS = 3  # that one has room for, at two of a kernel's operands each
 _LEAST_SIDE, _GREATEST_SIDE = 16, 256  # of the blocks that matrix products take
 
 
@@ -114,8 +115,10 @@ def _by_shifts(device: Device, signal: View, taps: View, lead: int, count: int) 
         term("multiply", cast(signal.slice(0, k, k + inside), taps.dtype), taps.select(0, k))
         for k in range(taps.size)
     ]
-    total = functools.reduce(functools.partial(term, "add"), terms)
-    assign(device, out.slice(0, lead, lead + inside), total)
+    middle = out.slice(0, lead, lead + inside)
+    for first in range(0, taps.size, _SHIFTS_A_PASS):
+        some: list[Value] = [*[middle] * bool(first), *terms[first : first + _SHIFTS_A_PASS]]
+        assign(device, middle, functools.reduce(functools.partial(term, "add"), some))
     for end, part, early in (
         (out.slice(0, 0, lead), signal.slice(0, 0, taps.size - 1), lead),
         (out.slice(0, lead + inside, None), signal.slice(0, inside, None), 0),

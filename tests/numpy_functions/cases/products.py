@@ -101,6 +101,8 @@ CASES = [
         np.convolve(x, y[:2], "same")
         np.convolve(x, y[:3])
         np.convolve(x, y[:4])
+        np.convolve(x, y[:9], "same")
+        np.convolve(x, y[:10])
         np.convolve(x, y[:33], "valid")
         np.correlate(x[:600], y, "same")
         np.convolve(x, y[:4000])
