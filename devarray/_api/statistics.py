@@ -11,7 +11,8 @@ from devarray._array import DeviceArray, wrap
 from devarray._array.device_dtypes import device_dtype
 from devarray._array.host_data import refuse_complex_to_real
 from devarray._core.engine import Accumulation
-from devarray._core.memory.layout import Shape
+from devarray._core.memory.layout import Shape, inverse_permutation
+from devarray._core.memory.results import order_of
 from devarray._core.memory.scratch import scratch_bytes
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
@@ -20,7 +21,7 @@ from devarray._core.ops.expression import Slot, Value, cast, lower, term
 from devarray._core.plans import MOST_PLANS
 from devarray._dispatch.buffer import Buffer
 from devarray._dispatch.checks import Axes, normalize_axes, normalize_axis
-from devarray._dispatch.compute import assign, new_view, reduce, reshaped, taking_after
+from devarray._dispatch.compute import assign, new_view, reduce, reshaped
 from devarray._dispatch.conversion import convert
 from devarray._dispatch.halves import rounded_to
 from devarray._dispatch.matrices import floating_dtype
@@ -238,6 +239,10 @@ def _cumulative(
     device, dtype = x._device, accumulator_dtype(function, x, dtype)
     shape = x.shape or (1,)
     axis = _scan_axis(function, shape, axis)
+    if x.ndim > 1 and workspace is None and (order := order_of([x._view])):  # as it lies in memory
+        turned = wrap(device, x._view.permute(order))
+        y = _cumulative(function, accumulation, turned, order.index(axis), dtype, include_initial)
+        return wrap(device, y._view.permute(inverse_permutation(order)))
     outer, length, inner = lines = _scan_shape(shape, axis)
     scratch = open_scratch(function, workspace, lambda: cumulative_sum_bytes(x, axis, dtype), x)
     extra = int(bool(include_initial))
@@ -259,7 +264,7 @@ def _cumulative(
             rescaled_running_products(device, totals, reshaped(device, x._view, lines))
         if is_half:
             assign(device, running, totals)
-    return wrap(device, taking_after(device, out, x._view) if workspace is None else out)
+    return wrap(device, out)
 
 
 def _scan_axis(function: str, shape: Shape, axis: int | None) -> int:

@@ -17,6 +17,7 @@ from devarray._engines.host.windows import (
 )
 
 SEGMENT = 256
+_FEWEST_LINES = 1024  # in a block. NumPy keeps the GIL while it accumulates up to 500.
 _WIDE_ROW = 512  # from here, a Python loop over whole rows beats NumPy's walk down each column
 
 
@@ -71,5 +72,7 @@ def _windows(segments: HostArray) -> list[Window]:
     outer, count, length, inner = segments.shape
     block_bytes = DIRECT_BLOCK_BYTES if inner >= _WIDE_ROW else BLOCK_BYTES // 2
     lines = max(block_bytes // (length * segments.itemsize), min(inner, 4 * _WIDE_ROW))
+    if length <= SEGMENT:
+        lines = max(lines, _FEWEST_LINES)
     block = layout.block_shape((outer, count, inner), lines)
     return list(layout.blocks(segments.shape, (block[0], block[1], length, block[2])))
