@@ -38,6 +38,7 @@ np.{logical_and logical_or logical_xor}(p, q)
 np.logical_not(p)
 np.{abs angle conj sign exp log sqrt sin tanh square isreal iscomplex real_if_close}(z)
 z {* / **} z
+z * x
 {small i p} + {small 1}
 x + {i d}
 np.clip({x i}, 0, 1)
@@ -70,6 +71,7 @@ np.std(table, axis={0 1}, mean=0.5)
 np.{sum mean var}(x, where={p rare})
 np.average(x, weights=y)
 np.{cumsum cumulative_sum}({d i p})
+np.cumsum({z table.T,0})
 np.{cumprod cumulative_prod}({j x})
 np.{nancumsum nancumprod}(gaps + d)
 np.cumsum({table narrow}, axis={0 1})
@@ -87,8 +89,9 @@ np.digitize(x, np.linspace(0, 1, {3 100}))
 np.{diff ediff1d gradient trapezoid unwrap}(d)
 np.diff({table narrow}, axis={0 1})
 np.{cov corrcoef}(narrow, rowvar=False)
-np.{convolve correlate}(d, e[:{3 100}])
+np.{convolve correlate}(d, e[:{3 9 100}])
 np.interp(d, np.linspace(0, 1, 1000), e[:1000])
+np.interp(ascending, np.linspace(0, n, n // 40), e[: n // 40])
 np.polyval([1, 2, 3, 4], d)
 np.polyfit(d, d * e, 2)
 """
@@ -117,6 +120,7 @@ _MANIPULATION = """
 np.{concatenate stack column_stack dstack block}([{x,y small,small}])
 np.{hstack vstack}([{table,table narrow,narrow}])
 np.append(x, y)
+np.concatenate(np.split(table.ravel(), 1000))
 {table narrow}.T.ravel()
 np.roll({table narrow}, 1, axis={0 1})
 np.tile({x,2 x[:4],n//4 narrow,(1,2)})
@@ -154,6 +158,7 @@ square[j, j]
 np.take_along_axis(table, picks, axis=1)
 t = x.copy(); t[{order j}] = y; t
 t = x.copy(); t[{p rare runs}] = 0; t
+t = table.copy(); t[table[:, 0] > 0.5] = 0; t
 t = x.copy(); t[{p rare}] = y[{p rare}]; t
 t = x.copy(); np.{putmask place}(t, {p rare}, y); t
 t = x.copy(); np.copyto(t, y, where={p rare}); t

@@ -264,9 +264,9 @@ def progression(shape: Shape, first: dtypes.Scalar, step: dtypes.Scalar) -> Valu
     if step.dtype == dtypes.int64 and step == 1 and abs(int(first)) < 2**62:
         return Ramp(shape, start=int(first))
     counts = cast(Ramp(shape), step.dtype)
-    offsets = counts if step == 1 and kind_of(step.dtype) != "c" else term("multiply", counts, step)
-    is_plain = first == 0 and kind_of(step.dtype) != "c" and step > 0
-    return offsets if is_plain else term("add", first, offsets)
+    ascends = kind_of(step.dtype) != "c" and step.item() > 0
+    offsets = counts if ascends and step == 1 else term("multiply", counts, step)
+    return offsets if ascends and first == 0 else term("add", first, offsets)
 
 
 def _number(function: str, value: Any, kinds: str) -> Any:

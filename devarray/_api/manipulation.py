@@ -189,7 +189,9 @@ def stack(arrays: Sequence[DeviceArray], /, *, axis: int = 0) -> DeviceArray:
             raise ValueError(f"stack: shapes {first} and {piece.shape} must be the same")
     axis = normalize_axis("stack", axis, len(first) + 1)
     shape = (*first[:axis], 1, *first[axis:])
-    return _join("stack", pieces[0]._device, [piece._view.reshape(shape) for piece in pieces], axis)
+    views = [piece._view for piece in pieces]
+    views = [v.restride(shape, (*v.strides[:axis], 0, *v.strides[axis:])) for v in views]
+    return _join("stack", pieces[0]._device, views, axis)
 
 
 def _pieces(function: str, arrays: Sequence[DeviceArray]) -> Sequence[DeviceArray]:

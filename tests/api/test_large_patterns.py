@@ -176,3 +176,30 @@ def test_a_power_of_a_half_differs_from_a_root_only_at_minus_zero_and_infinity(l
     with np.errstate(invalid="ignore"):
         expected = np.where(np.isinf(a) | (a == 0), abs(a), np.sqrt(a))
     assert xp.to_host(xp.to_device(a, "cpu") ** 0.5).tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("needles", [300, 29_000, 70_001])
+def test_ascending_needles_may_be_sparser_or_denser_than_the_haystack(main_device, needles):
+    haystack = np.sort(np.random.default_rng(0).integers(30_000, size=20_000)).astype("f4")
+    sought = np.linspace(-9, 30_009, needles, dtype="f4").round()
+    x1, x2 = xp.to_device(haystack, main_device), xp.to_device(sought, main_device)
+    for side in ("left", "right"):
+        assert_equal(xp.searchsorted(x1, x2, side=side), haystack.searchsorted(sought, side))
+
+
+@pytest.mark.parametrize("axis", range(4))
+def test_running_sums_of_a_transposed_array_keep_its_layout(axis):
+    a = np.arange(60).reshape(3, 1, 4, 5).transpose(2, 1, 3, 0)
+    sums = xp.cumulative_sum(xp.to_device(a, "cpu"), axis=axis, include_initial=True)
+    assert_equal(sums, np.cumulative_sum(a, axis=axis, include_initial=True))
+    assert xp.permute_dims(sums, (3, 0, 2, 1)).flags.c_contiguous
+
+
+@on("cpu", "opencl")
+def test_many_rows_that_a_mask_picks_are_assigned(device):
+    a = np.arange(600 * 1000, dtype="f4").reshape(600, 1000)
+    x, picked = xp.to_device(a, device), np.arange(600) % 5 > 0
+    x[picked], a[picked] = -1, -1
+    assert_equal(x, a)
+    x[picked], a[picked] = xp.arange(480, device=device)[:, None], np.arange(480)[:, None]
+    assert_equal(x, a)

@@ -228,7 +228,8 @@ def _reduced_last(ndim: int, axes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def concat(engine: Engine, out: View, pieces: Sequence[View], axis: int) -> None:
-    if out.size * out.dtype.itemsize > BLOCK_BYTES or profiling.listeners:
+    is_large = out.size * out.dtype.itemsize > max(BLOCK_BYTES, len(pieces) * AT_ONCE_BYTES)
+    if is_large or profiling.listeners:
         concat_by_maps(engine, out, pieces, axis)
     else:
         _concatenate([piece.numpy() for piece in pieces], axis, out.numpy())

@@ -42,8 +42,17 @@ def gather(out: View, source: View, axis: int, indices: Sequence[View | Ramp]) -
 def scatter(
     target: View, values: View, axis: int, indices: Sequence[View], any_order: bool
 ) -> None:
-    # In one thread, so that among repeated indices the last value wins.
     source, picks = values.numpy(), [index.numpy() for index in indices]
+    if any_order and axis == 0 and picks[0].ndim and values.size > 2 * BLOCK:
+        table, step = target.numpy(), max(BLOCK * len(source) // source.size, 1)
+
+        def run(start: int) -> None:
+            part = slice(start, start + step)
+            table[tuple([pick[part] for pick in picks])] = source[part]
+
+        run_parallel(run, range(0, len(source), step))
+        return
+    # In one thread, so that among repeated indices the last value wins.
     if not any_order and (len(indices) > 1 or indices[0].ndim > 1):
         # NumPy then goes in the order of memory, on which these would have a say.
         source = _forwards(source, values.strides[axis : axis + indices[0].ndim])

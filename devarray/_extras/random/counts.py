@@ -194,7 +194,8 @@ def _propose_under_hat(
     del hat  # or its parts would be stored
     (unsure,) = nonzero(rejected)
     u, v, *given = at(unsure, u, v, *given)
-    put(rejected, unsure, _is_above_the_mass(hat := hat_of(*given), *under(hat, u), v))
+    hat = hat_of(*given)
+    put(rejected, unsure, _is_above_the_mass(hat, *under(hat, u), v))
     return reshape(values, shape), reshape(rejected, shape)
 
 

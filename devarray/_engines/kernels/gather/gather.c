@@ -76,6 +76,11 @@ KERNEL void move(GLOBAL ELEMENT* to, GLOBAL const ELEMENT* from, GLOBAL const IN
             const i64 index = FROM_START(indices[pick]);
             if (index >= 0 && OWNS(rest + index * stride))
                 FOR_LANES(count) MOVE(strided + lane, rest + index * stride + lane);
+        } else if (SCATTER && pick_step == 0 && strided_step == 0 && rest_step == 1) {
+            const i64 index = FROM_START(indices[pick]);
+            const ELEMENT value = from[strided];
+            if (index >= 0 && OWNS(rest + index * stride))
+                FOR_LANES(count) to[rest + index * stride + lane] = value;
         } else {
 #if ORDERED && CPU_SHAPE
             // Listing its own lanes first leaves a work-item no branch to mispredict.
