@@ -22,7 +22,7 @@ from devarray._core.ops.expression import Expression, Slot, lower
 from devarray._core.plans import MOST_PLANS
 from devarray._dispatch.checks import broadcast_shape, require_broadcast, require_writable
 from devarray._dispatch.deferral import defer, defer_update, has_pending, ready, write
-from devarray._dispatch.deferral.policy import fusing, is_large
+from devarray._dispatch.deferral.policy import MIDDLING, fusing, is_costly, is_large
 from devarray._dispatch.operands import SCALARS, as_operands, as_scalar, promotion_key
 from devarray._dispatch.recipes import Argument, Recipe, table_row
 from devarray._runtime.device import Device
@@ -72,7 +72,7 @@ def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
     """Do as `apply`, with fewer steps for an array and its like, or a Python number."""
     if type(x1) is DeviceArray and not fusing:
         first, device = x1._contents, x1._device
-        if first.size >= device._deferred_from:
+        if first.size >= device._deferred_from or (first.size >= MIDDLING and _is_put_off(x1)):
             return _large_binary(function, x1, x1, x2)
         if not isinstance(first, View):
             pass
@@ -86,9 +86,15 @@ def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
             plan = _plan(function, table_row, device, first.dtype, _PYTHON_NUMBERS[type(x2)])
             operands = first, as_scalar(function, x2, plan.sources[1].dtype)
             return wrap_result(device, plan.engine_plan.run(first.shape, operands, None))
-    elif type(x2) is DeviceArray and x2._contents.size >= x2._device._deferred_from:
-        return _large_binary(function, x2, x1, x2)
+    elif type(x2) is DeviceArray:
+        size = x2._contents.size
+        if size >= x2._device._deferred_from or (size >= MIDDLING and _is_put_off(x2)):
+            return _large_binary(function, x2, x1, x2)
     return apply(function, (x1, x2))
+
+
+def _is_put_off(x: DeviceArray) -> bool:
+    return has_pending((x,)) or is_costly(x._device, x._contents)
 
 
 def _large_binary(function: str, large: DeviceArray, x1: Any, x2: Any) -> DeviceArray:
@@ -134,7 +140,7 @@ def quick_operator(function: str, otherwise: Operator) -> Operator:
             if (
                 device is x2._device
                 and first.shape == second.shape
-                and first.size < device._deferred_from
+                and MIDDLING > first.size < device._deferred_from
                 and isinstance(first, View)
                 and isinstance(second, View)
             ):

@@ -45,6 +45,15 @@ def test_a_chain_with_slices_is_one_pass(device):
 
 
 @on("cpu", "opencl")
+def test_the_host_puts_off_smaller_arrays_only_if_they_would_leave_the_cache():
+    x = xp.ones((350, 350), dtype=xp.float64, device="cpu")
+    narrow, few = xp.astype(x, xp.float32), x[:100]
+    assert [is_pending(a + a) for a in (x, narrow, narrow[:, 1:], few[:, 1:])] == [1, 0, 1, 0]
+    with deferring(x.device, NEVER):
+        assert not is_pending(2 * x)
+    assert_equal(2 * narrow[:, 1:] - 1, np.ones((350, 349), "f4"))
+
+
 def test_a_copy_that_is_only_read_or_updated_takes_no_pass(device):
     a, x = large(device, shape=(1100, 1000))
     with xp.profile() as p:

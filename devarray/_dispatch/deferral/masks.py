@@ -36,7 +36,12 @@ def selected(x: DeviceArray, mask: View, key: object) -> DeviceArray:
     """Return the elements of `x` where `mask`, which `key` gave, is true."""
     device, source = x._device, x._view
     context = device._context
-    if not policy.is_large(device, mask.size) or is_shared(source) or is_shared(mask):
+    is_costly = mask.size >= policy.MIDDLING and policy.is_costly(device, source)
+    if (
+        not (is_costly or policy.is_large(device, mask.size))
+        or is_shared(source)
+        or is_shared(mask)
+    ):
         return wrap(device, compacted(device, mask, source))
     counted = _earlier_count(device, mask)
     counted = counted or device._engine.plan_compact(flattened(device, mask), source.dtype)

@@ -3,11 +3,12 @@
 from functools import lru_cache
 from threading import get_ident
 
+from devarray._core.memory.view import Strided
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import Expression
 from devarray._core.plans import MOST_PLANS
-from devarray._runtime.device import Device
+from devarray._runtime.device import NEVER, Device
 
 # A kernel's parameters have room for this many words of operands and outputs, on a device with the
 # least that OpenCL allows.
@@ -17,6 +18,10 @@ MOST_REDUCTIONS = 4  # in one pass
 REDUCTION_SCALE = 16  # a reduction of stored elements waits for others from this many thresholds
 COPY_SCALE = 4  # and a copy is put off from this many
 CHEAP_STEPS = 3  # of arithmetic, which cost less to repeat than to store and load
+
+# Below its threshold, the host puts off arithmetic whose arrays would together leave the cache.
+MIDDLING, _UNCACHED_BYTES = 1 << 15, 7 << 17
+_SLICE_COST = 3  # NumPy's loops over a slice of each row, in passes over dense elements
 
 LAUNCH_ELEMENTS = 1 << 17  # a pass over so many costs about what a launch does
 # An assignment by a mask is computed at every position if one in so many is chosen.
@@ -40,6 +45,13 @@ def is_asked() -> bool:
 def is_large(device: Device, size: int) -> bool:
     """Whether work on so many elements is put off."""
     return size >= device._deferred_from or (size > 1 and is_asked())
+
+
+def is_costly(device: Device, data: Strided) -> bool:
+    """Whether an operand that is at least `MIDDLING`, though not large, is worth putting off."""
+    is_sliced = len(data.shape) > 1 and data.strides[-1] == 1 and data.strides[-2] > data.shape[-1]
+    cost = data.size * data.dtype.itemsize * (_SLICE_COST if is_sliced else 1)
+    return cost >= _UNCACHED_BYTES and device._deferred_from != NEVER
 
 
 @lru_cache(maxsize=MOST_PLANS)

@@ -1,7 +1,7 @@
 """Reducing one block of a NumPy array so that rounding errors grow slowly along every axis."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 
 import numpy as np
@@ -34,7 +34,8 @@ def sum_float32_rows(rows: HostArray, axis: int, out: HostArray) -> None:
 def segment_sums(values: HostArray, factors: HostArray | None = None) -> HostArray:
     """Return the sum of each segment of the last axis, of `values` or of their products."""
     if factors is None:
-        return _by_segments(_sum_segments, _dense_rows(values, -1))
+        is_dense = values.strides[-1] == values.itemsize  # or `einsum` adds in sequence
+        return _by_segments(_sum_segments if is_dense else partial(np.add.reduce, axis=-1), values)
     if values.strides[-1] == factors.strides[-1] == values.itemsize:
         return _by_segments(np.vecdot, values, factors)
     return segment_sums(values * factors)  # a dot product of other strides adds in sequence
@@ -97,16 +98,13 @@ def _by_numpy(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
 
 
 def _sum_vector_rows(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
-    return _sum_segments(_dense_rows(values, axis))[..., None].swapaxes(axis, -1)
+    rows = values.swapaxes(axis, -1)
+    rows = rows if rows.strides[-1] == rows.itemsize else rows.copy()
+    return _sum_segments(rows)[..., None].swapaxes(axis, -1)
 
 
 def _sum_long_rows(ufunc: np.ufunc, values: HostArray, axis: int) -> HostArray:
     return _by_numpy(ufunc, segment_sums(values.swapaxes(axis, -1)), -1).swapaxes(axis, -1)
-
-
-def _dense_rows(values: HostArray, axis: int) -> HostArray:
-    rows = values.swapaxes(axis, -1)
-    return rows if rows.strides[-1] == rows.itemsize else rows.copy()
 
 
 def _sum_segments(segments: HostArray) -> HostArray:

@@ -136,6 +136,7 @@ def test_long_sums_keep_their_accuracy(dtype):
     tenth, close = float(x[0]), 3 * float(np.finfo(dtype).eps)
     assert float(xp.sum(x)) == pytest.approx(tenth * x.size, rel=close)
     assert float(xp.vecdot(x, x)) == pytest.approx(tenth**2 * x.size, rel=close)
+    assert float(xp.sum(x[1::2])) == pytest.approx(tenth * (x.size // 2), rel=close)
 
 
 def test_a_float_sum_has_the_same_bits_unstored_and_in_any_number_of_threads():
