@@ -44,7 +44,6 @@ def test_a_chain_with_slices_is_one_pass(device):
     assert_equal(result, (a * b + 1)[1:, ::2] - a[:-1, 1::2])
 
 
-@on("cpu", "opencl")
 def test_the_host_puts_off_smaller_arrays_only_if_they_would_leave_the_cache():
     x = xp.ones((350, 350), dtype=xp.float64, device="cpu")
     narrow, few = xp.astype(x, xp.float32), x[:100]
@@ -54,6 +53,7 @@ def test_the_host_puts_off_smaller_arrays_only_if_they_would_leave_the_cache():
     assert_equal(2 * narrow[:, 1:] - 1, np.ones((350, 349), "f4"))
 
 
+@on("cpu", "opencl")
 def test_a_copy_that_is_only_read_or_updated_takes_no_pass(device):
     a, x = large(device, shape=(1100, 1000))
     with xp.profile() as p:
