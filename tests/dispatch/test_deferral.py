@@ -229,6 +229,17 @@ def test_a_fused_sum_has_the_bits_of_the_stored_one(device, shape, axis, layout)
         assert_equal(xp.fuse(lambda: xp.sum(terms(), axis=axis))(), xp.to_host(stored))  # noqa: B023
 
 
+@on("opencl")
+def test_a_weighted_sum_down_long_columns_stores_no_products(device):
+    (_, x), (_, w) = large(device, shape=(700, 3000)), large(device, 1, (700, 1))
+    with deferring(device, NEVER):
+        stored = xp.to_host(xp.sum(x * w, axis=0))
+    with xp.profile() as p:
+        fused = xp.fuse(lambda: xp.sum(x * w, axis=0))()
+    assert not any(kernel.name.startswith("map") for kernel in p.kernels)
+    assert_equal(fused, stored)
+
+
 @pytest.mark.parametrize(
     ("shape", "axis"), [((1_100_001,), None), ((1100, 1003), 0), ((1100, 1003), 1)]
 )

@@ -55,6 +55,7 @@ def statements(
     loop: list[str] = []  # consecutive scalar statements share one loop
     pointers: list[str] = []
     values: list[str] = []
+    streams: list[str] = []
     upcoming = [*written, *(f"p{n} + count" for n, a in enumerate(accesses) if a == "dense")]
 
     def in_array(n: int) -> str:
@@ -69,6 +70,8 @@ def statements(
         values.append(
             f"(u8)({value} != 0)" if kind_of(dtype) == "b" else value
         )  # raw memory may hold any byte
+        if access == "dense":
+            streams.append(f"FETCH_STREAM(p{n}, LAYOUT({len(pointers)}))")
         if access != "scalar":
             pointers.append(f"GLOBAL const {c_type(dtype)}* in{n},")
     for n, step in enumerate(expression.steps, start=len(values)):
@@ -98,6 +101,7 @@ def statements(
         "operands": " ".join(pointers),
         "prepare": "\n".join(prepare),
         "compute": "\n".join(loop),
+        "streams": " ".join(streams),
         "fetch": " ".join(f"PREFETCH({first} + ahead);" for first in upcoming),
     }
     return Statements(snippets, [values[n] for n in expression.results])

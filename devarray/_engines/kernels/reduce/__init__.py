@@ -132,8 +132,12 @@ def plan_pass(
     route = walk.chunk_walk(axes, lane_axis, lanes, passing.least_rank(limits, specialized))
     per_result = prod(route.extents[: len(reduced)])
     results = route.chunks // per_result
+    shared_among = results
+    if on_cpu and across:  # counted as for a stored array, whose sum must be split alike
+        extent, usual = axes[lane_axis].extent, passing.lanes_for(limits, [dtype] * 3)
+        shared_among = results // route.extents[lane_axis] * ceil_div(extent, usual)
     team, partials = (cpu_sharing if on_cpu else _gpu_sharing)(
-        limits, results, per_result, size, across
+        limits, shared_among, per_result, size, across
     )
     # A GPU merges along rows soonest, so there a result's partials always lie together.
     lie_apart = across and on_cpu

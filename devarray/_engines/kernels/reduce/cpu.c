@@ -5,6 +5,7 @@
 // of which writes a partial result for the next pass.
 // A launch takes `tasks` tasks from `first_task` on.
 
+#include "streams.h"
 #include "walk.h"
 
 @functions@
@@ -45,6 +46,7 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
         FOR_SHARE(chunk, reduced, split, splits) {
             const int count = locate(walk, result * reduced + chunk, at);
             @prepare@
+            if (kept * reduced * walk[0] >= FETCHED_FROM) { @streams@ }
 #if FIND_INDEX
             if (keeps_one) {
                 ELEMENT best = total[0];

@@ -3,6 +3,7 @@
 // EACH applies a macro to every reduction's number.
 
 #include "neighbours.h"
+#include "streams.h"
 #include "walk.h"
 
 @functions@
@@ -40,6 +41,7 @@ KERNEL void reduce(@outputs@ @operands@ const i64 seeds[2 * OPERANDS + 2 * REDUC
         FOR_SHARE(chunk, reduced, split, splits) {
             const int count = locate(walk, result * reduced + chunk, at);
             @prepare@
+            if (kept * reduced * walk[0] >= FETCHED_FROM) { @streams@ }
             FOR_INDEPENDENT_LANES {
                 @compute@
                 EACH(TAKE)
