@@ -119,6 +119,8 @@ def compare(ours, theirs, device, where):
         assert (ours.dtype, ours.shape, ours.device) == (expected.dtype, expected.shape, device), (
             where
         )
+        if xp.to_host(ours).tobytes() == expected.tobytes():  # NumPy's assertions are slow
+            return
         if expected.dtype.kind in "fc":
             # This allows for the order of long sums; test_accuracy.py holds each function to ULPs.
             tolerance = 2000 * np.finfo(expected.dtype).eps
@@ -149,13 +151,14 @@ def strict_results(name, dtype, large, available):
 def sweep(name, device, every_dtype):
     own = xp.__array_namespace_info__().dtypes(device=device).values()
     available = [dtype for dtype in DTYPES if dtype in own]
-    defined = [d for d in available if strict_results(name, d, False, available) is not None]
+    small = {dtype: strict_results(name, dtype, False, available) for dtype in available}
+    defined = [dtype for dtype in available if small[dtype] is not None]
     assert defined, f"no dtype reaches {name}"
     chosen = defined[zlib.crc32(name.encode()) % len(defined)]
     for dtype in defined if every_dtype else [chosen]:
         large = dtype == chosen
         results = CASES[name](look_up(xp, name), xp, Maker(xp, device, dtype, large, available))
-        expected = strict_results(name, dtype, large, available)
+        expected = strict_results(name, dtype, True, available) if large else small[dtype]
         compare(list(results), expected, device, f"{name} of {dtype}")
 
 

@@ -1,11 +1,14 @@
 """Every Python snippet in the README and the manual runs. A page's snippets share their names."""
 
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.support.configurations import without_absent_cuda
 
 ROOT = Path(__file__).parent.parent
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -20,5 +23,6 @@ def test_snippets_run(page, tmp_path):
     assert len(snippets) == page.read_text().count("```python")
     script = tmp_path / "snippets.py"
     script.write_text("\n".join(snippets))
-    child = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    command, environment = [sys.executable, script], os.environ | without_absent_cuda()
+    child = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert child.returncode == 0, child.stderr

@@ -73,6 +73,13 @@ def open_device(name):
     return xp.Device(name)
 
 
+def without_absent_cuda():
+    """Return variables that spare a child process importing CuPy only to find no GPU."""
+    if any(":" in name for name in EVERY):  # hardware is being tested
+        return {}
+    return {"DEVARRAY_VISIBLE_DEVICES": os.environ.get("DEVARRAY_VISIBLE_DEVICES", "opencl:0")}
+
+
 def cuda_names():
     """Return the simulated GPU, and any real one given to `--devices`."""
     return [name for name in EVERY if name.startswith("cuda")]

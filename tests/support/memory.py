@@ -52,7 +52,7 @@ def start_script(source, configuration, **environment):
     return subprocess.Popen(
         [sys.executable, "-c", prelude + textwrap.dedent(source)],
         cwd=ROOT,
-        env=os.environ | environment,
+        env=os.environ | configurations.without_absent_cuda() | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
