@@ -37,7 +37,7 @@ def compact(context: Context, mask: View, source: View | None, pieces: Pieces) -
         step = flags.size if _SPARSE * count <= flags.size else BLOCK
         for start in range(0, flags.size, step):
             some, first = flags[start : start + step], piece.start + start
-            end = done + (count if some.size == flags.size else np.count_nonzero(some))
+            end = done + (count if some.size == flags.size else int(np.count_nonzero(some)))
             values = first if source is None else source.numpy()[first : first + step]
             write_kept(out.numpy()[done:end], some, values)
             done = end

@@ -101,13 +101,15 @@ class BitStream:
     def _below(self, shape: Shape, count: int) -> Value:
         """Return uint64s below `count`, which is at most 2**64."""
         words = self._bits(shape, 8)
+        if count > 1 and count.bit_count() == 1:  # of the product below, only the top bits count
+            return term("bitwise_right_shift", words, np.uint64(65 - count.bit_length()))
         if count <= 2**32:  # the top half of the product, from two that fit
             factor = np.uint64(count)
             high = term("multiply", term("bitwise_right_shift", words, _HALF), factor)
             low = term("multiply", term("bitwise_and", words, _LOW_HALF), factor)
             total = term("add", high, term("bitwise_right_shift", low, _HALF))
             return term("bitwise_right_shift", total, _HALF)
-        return words if count == 2**64 else self._scaled(words, np.uint64(count))
+        return self._scaled(words, np.uint64(count))
 
     def _below_each(self, shape: Shape, counts: View) -> Value:
         """Like `_below`, for uint64 counts in which 0 stands for 2**64."""
