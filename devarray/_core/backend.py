@@ -63,6 +63,8 @@ class KernelLimits(NamedTuple):
     parameter_bytes: int
     # Whether `compile` is much quicker, and its kernels slower, for a source that starts `DRAFT`.
     drafts: bool = False
+    # Whether it is known to compile structs of vectors, rightly, to a CPU's vector instructions.
+    has_cpu_vectors: bool = False
 
 
 DRAFT = "// draft\n"

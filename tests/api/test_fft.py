@@ -1,10 +1,13 @@
 """The `fft` extension, against NumPy in extended precision."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.exceptions import AxisError
 
 import devarray as xp
+from devarray._engines.kernels.fft import panels
 from tests.support.arrays import LAYOUTS, assert_close, assert_equal, laid_out, random_array
 from tests.support.configurations import on
 
@@ -63,6 +66,29 @@ def test_any_axis_of_any_layout(device, name, layout):
 def test_batches_large_enough_for_threads(device, name):
     check(device, name, (301, 256), n=256)
     check(device, name, (256, 301), n=256, axis=0)
+
+
+@on("opencl")
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize("precision", ["f4", pytest.param("f8", marks=pytest.mark.sweep(one_in=5))])
+def test_lines_in_the_lanes_of_vectors(device, name, precision, monkeypatch):
+    monkeypatch.setattr(panels, "FEWEST_ELEMENTS", 1 << 12)
+    monkeypatch.setattr(panels, "_BATCH_ELEMENTS", 1 << 12)
+    cases = [((2100, 2), 1), ((37, 210), 1), ((19, 243), 1), ((2, 70, 35), 1), ((17, 256), 1)]
+    cases += [((3, 4200), 1), ((4375,), 0), ((8192,), 0)]  # which are folded
+    with xp.profile() as p:
+        for (shape, axis), layout in product(cases, ["contiguous", "reversed", "transposed"]):
+            check(device, name, shape, precision, layout, axis=axis, n=shape[axis], norm="ortho")
+    assert not p.host_calls
+
+
+@on("opencl")
+@pytest.mark.parametrize("lines", [panels.FEWEST_ELEMENTS // 64 - 1, panels.FEWEST_ELEMENTS // 64])
+def test_nan_spoils_only_its_own_lane(device, lines):
+    host = random_array((lines, 64), "c8")
+    host[21, 2] = np.nan
+    spoiled = np.isnan(xp.to_host(xp.fft.fft(xp.to_device(host, device))))
+    assert spoiled[21].all() and spoiled.sum() == 64
 
 
 @pytest.mark.parametrize("name", MANY_AXES)

@@ -72,6 +72,7 @@ class OpenCLBackend:
             max_group_size=min(device.max_work_group_size, device.max_work_item_sizes[0]),
             parameter_bytes=device.max_parameter_size,
             drafts=options.drafts and options.optimize and is_pocl(device) and is_cpu(device),
+            has_cpu_vectors=cpu_shape and is_pocl(device) and is_cpu(device),
         )
         build_options = ["-w"]
         if self.info.rounds_float32_exactly:

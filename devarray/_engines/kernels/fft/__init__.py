@@ -1,41 +1,19 @@
 """The `fft` primitive: Stockham passes for smooth lengths, and Bluestein's method for the rest."""
 
-import struct
-from enum import IntEnum
 from functools import partial
-from typing import NamedTuple
 
 from devarray._core.engine import Normalization, Transform
 from devarray._core.memory.context import Context
 from devarray._core.memory.view import View
-from devarray._core.ops.dtypes import complex_dtype, float32, real_dtype
+from devarray._core.ops.dtypes import complex_dtype
 from devarray._engines.host.fft import fft_array
 from devarray._engines.kernels import walk
-from devarray._engines.kernels.compiler import Compiler, c_type
+from devarray._engines.kernels.compiler import Compiler
+from devarray._engines.kernels.fft.lines import Form, Lines, bits, factors, precision
+from devarray._engines.kernels.fft.panels import try_in_panels
 from devarray._engines.kernels.in_place import try_in_place
 
 RADICES = (16, 8, 4, 2, 7, 5, 3)  # the cases of fft.c's `stockham`
-
-
-class _Form(IntEnum):
-    """How a line of n complex numbers is stored. lines.h has the same names."""
-
-    COMPLEX = 0
-    REAL = 1
-    HERMITIAN = 2  # only the first n // 2 + 1, of which the rest are conjugates
-
-
-class _Lines(NamedTuple):
-    """An (outer, length, inner) view as the kernels read or write it."""
-
-    view: View
-    form: _Form = _Form.COMPLEX
-    conjugated: bool = False
-
-    @property
-    def words(self) -> tuple[int, ...]:
-        parts = 1 if self.form == _Form.REAL else 2
-        return (*(parts * stride for stride in self.view.strides), self.form, self.conjugated)
 
 
 def fft(
@@ -46,36 +24,29 @@ def fft(
     source: View,
     norm: Normalization,
 ) -> None:
-    pocketfft = partial(fft_array, transform, norm=norm)
-    if try_in_place(context, compiler.limits, f"pocketfft {transform}", pocketfft, out, source):
-        return
     length = max(out.shape[1], source.shape[1])
     is_inverse = transform.startswith("i")
     source_form, out_form = {
-        "rfft": (_Form.REAL, _Form.HERMITIAN),
-        "irfft": (_Form.HERMITIAN, _Form.REAL),
-    }.get(transform, (_Form.COMPLEX, _Form.COMPLEX))
-    transformer = _Transformer(context, compiler, out)
-    method = transformer.stockham if _radices(length) else transformer.bluestein
+        "rfft": (Form.REAL, Form.HERMITIAN),
+        "irfft": (Form.HERMITIAN, Form.REAL),
+    }.get(transform, (Form.COMPLEX, Form.COMPLEX))
     # The inverse is the conjugate of the transform of the conjugate.
-    lines = _Lines(out, out_form, is_inverse), _Lines(source, source_form, is_inverse)
-    method(*lines, length, scale_factor(transform, norm, length))
+    lines = Lines(out, out_form, is_inverse), Lines(source, source_form, is_inverse)
+    scale = scale_factor(transform, norm, length)
+    if try_in_panels(context, compiler, *lines, length, scale):
+        return
+    pocketfft = partial(fft_array, transform, norm=norm)
+    if try_in_place(context, compiler.limits, f"pocketfft {transform}", pocketfft, out, source):
+        return
+    transformer = _Transformer(context, compiler, out)
+    method = transformer.stockham if factors(length, RADICES) else transformer.bluestein
+    method(*lines, length, scale)
 
 
 def scale_factor(transform: Transform, norm: Normalization, length: int) -> float:
     if norm == "ortho":
         return float(length**-0.5)
     return float(length**-1) if transform.startswith("i") == (norm == "backward") else 1.0
-
-
-def _radices(length: int) -> list[int]:
-    """Return each pass's radix, or nothing if `length` has another prime factor."""
-    radices = []
-    for radix in RADICES:
-        while length % radix == 0:
-            radices.append(radix)
-            length //= radix
-    return (radices or [1]) if length == 1 else []
 
 
 def _smooth_length(least: int) -> int:
@@ -90,29 +61,24 @@ class _Transformer:
         self._context = context
         self._limits = compiler.limits
         self._dtype = complex_dtype(like.dtype)
-        self._real = real_dtype(like.dtype)
         self._program = compiler.program(
-            "fft/fft.c",
-            group_size=walk.group_size(compiler.limits),
-            real_t=c_type(self._real),
-            complex_t=c_type(self._dtype),
-            SINGLE_PRECISION=self._real == float32,
+            "fft/fft.c", group_size=walk.group_size(compiler.limits), **precision(like.dtype)
         )
 
-    def stockham(self, out: _Lines, source: _Lines, length: int, scale: float = 1) -> None:
+    def stockham(self, out: Lines, source: Lines, length: int, scale: float = 1) -> None:
         """Transform lines of a smooth length. `out` may be exactly `source`."""
         done = 1
-        for radix in _radices(length):
+        for radix in factors(length, RADICES):
             is_last = done * radix == length
             target = out if is_last else self._empty_like(out, length)
-            words = (done, radix, self._bits(scale if is_last else 1))
+            words = (done, radix, bits(scale if is_last else 1, self._dtype))
             self._launch("stockham", target, source, length // radix, *words)
             source, done = target, done * radix
 
-    def bluestein(self, out: _Lines, source: _Lines, length: int, scale: float) -> None:
+    def bluestein(self, out: Lines, source: Lines, length: int, scale: float) -> None:
         """Transform lines of any length, as a convolution with a chirp at a smooth length."""
         padded = _smooth_length(2 * length - 1)
-        chirp = _Lines(self._context.empty((1, padded, 1), self._dtype))
+        chirp = Lines(self._context.empty((1, padded, 1), self._dtype))
         groups = walk.group_count(self._limits, padded, padded)
         self._program.launch("make_chirp", groups, chirp.view, length, padded)
 
@@ -127,12 +93,12 @@ class _Transformer:
         self._modulate(out, work, chirp, length, length, scale)
 
     def _modulate(
-        self, out: _Lines, source: _Lines, factors: _Lines, length: int, padded: int, scale: float
+        self, out: Lines, source: Lines, by: Lines, length: int, padded: int, scale: float
     ) -> None:
-        self._launch("modulate", out, source, padded, factors.view, length, self._bits(scale))
+        self._launch("modulate", out, source, padded, by.view, length, bits(scale, self._dtype))
 
     def _launch(
-        self, kernel: str, out: _Lines, source: _Lines, per_line: int, *arguments: object
+        self, kernel: str, out: Lines, source: Lines, per_line: int, *arguments: object
     ) -> None:
         outer, length, inner = out.view.shape
         tasks = outer * per_line * inner
@@ -140,9 +106,6 @@ class _Transformer:
         layouts = (out.view, out.words, source.view, source.words)
         self._program.launch(kernel, groups, *layouts, tasks, per_line, inner, *arguments)
 
-    def _empty_like(self, lines: _Lines, length: int) -> _Lines:
+    def _empty_like(self, lines: Lines, length: int) -> Lines:
         outer, _, inner = lines.view.shape
-        return _Lines(self._context.empty((outer, length, inner), self._dtype))
-
-    def _bits(self, value: float) -> int:
-        return int.from_bytes(struct.pack(f"<{self._real.char}", value), "little", signed=True)
+        return Lines(self._context.empty((outer, length, inner), self._dtype))

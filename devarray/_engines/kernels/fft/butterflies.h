@@ -10,21 +10,46 @@
 #define FROM_BITS(word) as_double(word)
 #endif
 
-#define UNROLLED(index, first, end) _Pragma("unroll") for (int index = first; index < (end); index++)
+#ifdef LANES  // a plain hint would have a loop part unrolled, for good, before its radix is known
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("unroll")
+#endif
+#define UNROLLED(index, first, end) UNROLL for (int index = first; index < (end); index++)
 #define LARGEST_RADIX 16
 
-DEVICE complex_t make(real_t re, real_t im) {
+// A value is a complex number, or with LANES one for each lane of two vectors.
+#ifdef LANES
+typedef PASTE(VECTOR_OF, LANES) part_t;
+typedef struct { part_t re, im; } value_t;
+// PoCL may call fma out of line, which keeps a loop from becoming vector code.
+#pragma OPENCL FP_CONTRACT ON
+#define multiply_add(a, b, c) ((a) * (b) + (c))
+#else
+typedef real_t part_t;
+typedef complex_t value_t;
+#define multiply_add fma
+#endif
+
+DEVICE complex_t number(real_t re, real_t im) {
     complex_t z = {re, im};
     return z;
 }
 
-DEVICE complex_t add(complex_t a, complex_t b) { return make(a.re + b.re, a.im + b.im); }
-DEVICE complex_t subtract(complex_t a, complex_t b) { return make(a.re - b.re, a.im - b.im); }
-DEVICE complex_t scaled(complex_t a, real_t factor) { return make(a.re * factor, a.im * factor); }
-
-DEVICE complex_t multiply(complex_t a, complex_t b) {
-    return make(fma(a.re, b.re, -a.im * b.im), fma(a.re, b.im, a.im * b.re));
+DEVICE value_t make(part_t re, part_t im) {
+    value_t z = {re, im};
+    return z;
 }
+
+DEVICE value_t add(value_t a, value_t b) { return make(a.re + b.re, a.im + b.im); }
+DEVICE value_t subtract(value_t a, value_t b) { return make(a.re - b.re, a.im - b.im); }
+DEVICE value_t scaled(value_t a, real_t factor) { return make(a.re * factor, a.im * factor); }
+
+DEVICE value_t multiply(value_t a, value_t b) {
+    return make(multiply_add(a.re, b.re, -a.im * b.im), multiply_add(a.re, b.im, a.im * b.re));
+}
+
+DEVICE value_t turned(value_t a, complex_t w) { return multiply(a, make(w.re, w.im)); }
 
 // Returns exp(-2 pi i turn / order), for 0 <= turn < order. The angle is folded into the first
 // octant in exact integers, where a short series is good to the last place or two on any driver.
@@ -42,11 +67,11 @@ DEVICE complex_t root(i64 turn, i64 order) {
     real_t cosine = 1, sinc = 1;
     UNROLLED(step, 0, SERIES_TERMS) {
         const int power = 2 * (SERIES_TERMS - step);
-        cosine = fma(square * (L(-1.0) / (power * (power - 1))), cosine, L(1.0));
-        sinc = fma(square * (L(-1.0) / (power * (power + 1))), sinc, L(1.0));
+        cosine = multiply_add(square * (L(-1.0) / (power * (power - 1))), cosine, L(1.0));
+        sinc = multiply_add(square * (L(-1.0) / (power * (power + 1))), sinc, L(1.0));
     }
     const real_t re = past_eighth ? angle * sinc : cosine, im = past_eighth ? cosine : angle * sinc;
-    return make(past_quarter ? -re : re, past_half ? im : -im);
+    return number(past_quarter ? -re : re, past_half ? im : -im);
 }
 
 // exp(-2 pi i j / 16)
@@ -74,24 +99,24 @@ CONSTANT complex_t ODD_ROOTS[] = {
 DEVICE complex_t odd_root(int turn, int radix) {
     const int pairs = radix / 2, first = pairs * (pairs - 1) / 2;
     const complex_t z = ODD_ROOTS[first + MIN(turn, radix - turn) - 1];
-    return make(z.re, turn > pairs ? -z.im : z.im);
+    return number(z.re, turn > pairs ? -z.im : z.im);
 }
 
 // Inputs j and radix - j meet conjugate roots, as do the outputs, which halves the products twice.
-DEVICE void odd_butterfly(complex_t* z, const int radix) {
-    complex_t sums[LARGEST_RADIX / 2], differences[LARGEST_RADIX / 2];
-    const complex_t first = z[0];
+DEVICE void odd_butterfly(value_t* z, const int radix) {
+    value_t sums[LARGEST_RADIX / 2], differences[LARGEST_RADIX / 2];
+    const value_t first = z[0];
     UNROLLED(j, 1, radix / 2 + 1) {
         sums[j] = add(z[j], z[radix - j]);
         differences[j] = subtract(z[j], z[radix - j]);
         z[0] = add(z[0], sums[j]);
     }
     UNROLLED(k, 1, radix / 2 + 1) {
-        complex_t even = first, odd = make(0, 0);
+        value_t even = first, odd = make(0, 0);
         UNROLLED(j, 1, radix / 2 + 1) {
             const complex_t w = odd_root(j * k % radix, radix);
-            even = make(fma(w.re, sums[j].re, even.re), fma(w.re, sums[j].im, even.im));
-            odd = make(fma(-w.im, differences[j].im, odd.re), fma(w.im, differences[j].re, odd.im));
+            even = make(multiply_add(w.re, sums[j].re, even.re), multiply_add(w.re, sums[j].im, even.im));
+            odd = make(multiply_add(-w.im, differences[j].im, odd.re), multiply_add(w.im, differences[j].re, odd.im));
         }
         z[k] = add(even, odd);
         z[radix - k] = subtract(even, odd);
@@ -99,19 +124,24 @@ DEVICE void odd_butterfly(complex_t* z, const int radix) {
 }
 
 // Radix-2 Stockham steps, whose shuffles cost nothing once every index is a constant.
-DEVICE void power_of_two_butterfly(complex_t* z, const int radix) {
+DEVICE void power_of_two_butterfly(value_t* z, const int radix) {
     UNROLLED(step, 0, 4) {
         const int done = 1 << step;
         if (done >= radix) continue;
-        complex_t next[LARGEST_RADIX];
+        value_t next[LARGEST_RADIX];
         UNROLLED(j, 0, radix / 2) {
             const int k = j % done, turn = k * 8 / done;
-            complex_t odd = z[j + radix / 2];
+            value_t odd = z[j + radix / 2];
             if (turn == 4) odd = make(odd.im, -odd.re);
-            else if (turn != 0) odd = multiply(odd, SIXTEENTH_ROOTS[turn]);
+            else if (turn != 0) odd = turned(odd, SIXTEENTH_ROOTS[turn]);
             next[2 * j - k] = add(z[j], odd);
             next[2 * j - k + done] = subtract(z[j], odd);
         }
-        UNROLLED(j, 0, radix) z[j] = next[j];
+        UNROLLED(j, 0, radix) z[j] = make(next[j].re, next[j].im);
     }
+}
+
+DEVICE void butterfly(value_t* z, const int radix) {
+    if (radix % 2) odd_butterfly(z, radix);
+    else power_of_two_butterfly(z, radix);
 }

@@ -14,8 +14,7 @@ DEVICE void merge(GLOBAL real_t* to, const i64* to_layout, GLOBAL const real_t* 
     if (frequency != 0) {
         UNROLLED(j, 1, radix) z[j] = multiply(z[j], root(j * frequency, done * radix));
     }
-    if (radix % 2) odd_butterfly(z, radix);
-    else power_of_two_butterfly(z, radix);
+    butterfly(z, radix);
     const i64 first = (index - frequency) * radix + frequency;
     UNROLLED(j, 0, radix) store(to, to_layout, first + j * done, length, scaled(z[j], scale));
 }

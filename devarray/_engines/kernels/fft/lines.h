@@ -35,7 +35,7 @@ DEVICE complex_t load(GLOBAL const real_t* line, const i64* layout, i64 index, i
     GLOBAL const real_t* parts = line + (mirrored ? length - index : index) * layout[STRIDE];
     const real_t im = parts[layout[FORM] != REAL];
     const real_t signed_im = mirrored != (layout[CONJUGATED] != 0) ? -im : im;
-    return make(parts[0], is_real(layout, index, length) ? 0 : signed_im);
+    return number(parts[0], is_real(layout, index, length) ? 0 : signed_im);
 }
 
 DEVICE void store(GLOBAL real_t* line, const i64* layout, i64 index, i64 length, complex_t z) {
