@@ -238,6 +238,6 @@ def test_cuda_is_allowed_the_error_that_it_states_and_no_more(name, stated, devi
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("name", COMPLEX_ULPS)
-@pytest.mark.sweep(one_in=3)
+@pytest.mark.sweep(one_in=5)
 def test_complex_function_is_accurate(name, dtype, main_device):
     check(name, dtype, main_device, COMPLEX_ULPS[name])

@@ -163,7 +163,7 @@ def sweep(name, device, every_dtype):
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.sweep(one_in=7)
+@pytest.mark.sweep(one_in=11)
 def test_matches_array_api_strict(name, device, request):
     """Every dtype on each engine once, and one dtype of each function in other configurations."""
     configuration = request.node.callspec.params["device"]

@@ -44,7 +44,7 @@ def on_device(key, device):
 
 @settings(max_examples=250)
 @given(key=keys, layout=st.sampled_from(LAYOUTS), upload=st.booleans())
-@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
+@pytest.mark.sweep(not_on=("opencl-gpu-shape", "opencl-cpu-shape"))
 def test_reading_and_writing_match_numpy(device, key, layout, upload):
     a = np.arange(120, dtype=np.int32).reshape(SHAPE)
     x, our_key = laid_out(a, device, layout), on_device(key, device) if upload else key

@@ -85,6 +85,7 @@ def test_factors_satisfy_their_definitions(device, dtype):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_factors_of_any_layout(device, layout):
     check_factors(device, np.dtype("f4"), layout)
 

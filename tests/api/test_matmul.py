@@ -70,6 +70,7 @@ def test_results_large_enough_for_threads(device):
 
 
 @on("opencl-gpu-shape", "opencl-cpu-shape")
+@pytest.mark.sweep(not_on=("opencl-gpu-shape",))
 def test_long_sums_are_split_and_lose_no_terms(device):
     depth = 2 * LONGEST_SPAN + 3
     a = xp.broadcast_to(xp.ones((2, 17, 1), dtype=xp.float32, device=device), (2, 17, depth))

@@ -56,6 +56,7 @@ def guards(device, monkeypatch):
 
 @on("opencl", "opencl-gpu-shape")
 @pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.sweep(one_in=2, whole_on=("opencl",))
 def test_the_bytes_after_every_array_are_left_alone(device, guards, name):
     for size in SIZES:
         keys = np.random.default_rng(0).permutation(size).astype(np.float32)

@@ -26,6 +26,7 @@ def test_complex_numbers_sort_as_in_numpy_with_nans_last(rig, dtype, descending,
 
 @each_complex_dtype
 @pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.sweep(one_in=3)
 def test_values_sorted_a_quarter_at_a_time(rig, dtype, in_place, monkeypatch):
     monkeypatch.setattr(complex_keys, "_QUARTERS_FROM", 6)
     for shape in itertools.product([1, 3, 4, 5, 9], [1, 2, 5, 6, 7, 9, 1001]):

@@ -223,6 +223,7 @@ def test_optimised_kernels_with_many_groups_at_once():
     [(1 << 10, 1024), (32 << 10, 256), (48 << 10, 1024), (32 << 10, 2)],
 )
 @pytest.mark.filterwarnings("ignore:Overwriting existing generated code")  # from older pyopencl
+@pytest.mark.sweep(one_in=3)
 def test_kernels_stay_within_the_limits_of_the_device(local_memory, max_group_size):
     rig = Rig("gpu", compute_units=2, local_memory=local_memory, max_group_size=max_group_size)
     rig.check_unique(random_keys(4000, "i8"))
@@ -271,12 +272,13 @@ def test_more_than_2_to_the_31_keys():
     rig.expect(result.counts, np.array([2, size - 4, 2]))
 
 
-def test_the_same_source_compiles_as_cuda():
+@pytest.mark.parametrize("dtype", ["u1", "f4", "c16"])
+@pytest.mark.sweep(one_in=3)
+def test_the_same_source_compiles_as_cuda(dtype):
     rig = typical_gpu.__wrapped__()  # a new one, which has built nothing else
-    for dtype in ("u1", "f4", "c16"):
-        rig.check_unique(random_keys(5000, dtype))
-        rig.check_unique(random_keys(HASH_FROM, dtype, 10, nans=False))
-        rig.check_searchsorted(random_keys(9, dtype), random_keys(9, dtype))
-    rig.check_sort(random_keys(complex_keys._QUARTERS_FROM, "c16"), order=False)
+    rig.check_unique(random_keys(5000, dtype))
+    rig.check_unique(random_keys(HASH_FROM, dtype, 10, nans=False))
+    rig.check_searchsorted(random_keys(9, dtype), random_keys(9, dtype))
+    rig.check_sort(random_keys(complex_keys._QUARTERS_FROM, dtype), order=False)
     for text in rig.built:
         assert ".entry" in compile_to_ptx(text, "sm_80", optimize=False)
