@@ -45,6 +45,7 @@ from devarray._engines.host.windows import (
 
 UFUNCS: dict[str, np.ufunc] = {name: getattr(np, row) for name, row in ROWS.items()}
 AT_ONCE = 4096  # elements, up to which planning blocks would cost more than it saves
+_MANY_BLOCKS = 12
 _MOST_PARTIALS = 1 << 19  # of a first level down columns, which one thread then reduces
 
 
@@ -153,7 +154,10 @@ def _plan(
     else:
         reduce = partial(sum_of_products if factors else partial(reduce_as_tree, ufunc), axes=axes)
     if fan_in:
-        block = layout.with_extent(block, axis, layout.round_up(block[axis], fan_in))
+        # Elements that are read once need not fit the cache.
+        is_long = not reading.program.temporaries and shape[axis] >= _MANY_BLOCKS * block[axis]
+        extent = layout.round_up(block[axis] * (2 if is_long else 1), fan_in)
+        block = layout.with_extent(block, axis, extent)
     cell = tuple([fan_in or n if a in axes else 1 for a, n in enumerate(block)])
     return _Plan(reading, axes, result, block, cell, reduce)
 
