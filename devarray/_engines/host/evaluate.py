@@ -177,4 +177,21 @@ def step_function(step: Step) -> Callable[..., Any]:
         return host_math.cast
     if step.operation == "nextafter" and step.dtype == float16:
         return host_math.float16_nextafter
-    return OPERATIONS[step.operation].host_function(step.dtype)
+    row = OPERATIONS[step.operation]
+    function = row.host_function(step.dtype)
+    if (
+        step.dtype == float16
+        and row.vector
+        and isinstance(function, np.ufunc)
+        and function.nin == 1
+    ):
+        return partial(_on_dense_rows, function)
+    return function
+
+
+def _on_dense_rows(function: np.ufunc, x: Any, out: HostArray) -> None:
+    """NumPy's vector loops for float16 take no other strides, and its others round otherwise."""
+    if x.shape != out.shape or not x.flags.c_contiguous:
+        out[...] = x
+        x = out
+    function(x, out)

@@ -9,7 +9,9 @@ import numpy as np
 from devarray._core.memory.layout import Shape
 from devarray._core.ops.dtypes import DType, HostArray, uint8
 
-_BUFFER_BYTES = 5 << 19  # the largest block, with room for rounding; most use less, and touch no more
+_BUFFER_BYTES = (
+    5 << 19
+)  # the largest block, with room for rounding; most use less, and touch no more
 _MOST_IDLE = 8  # buffers that a thread keeps between calls
 _LINE_BYTES = 64
 

@@ -147,6 +147,15 @@ def test_a_float_sum_has_the_same_bits_unstored_and_in_any_number_of_threads():
             assert_equal(xp.sum(x * x[0] - x[:, :1], axis=axis), fused)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8"])
+def test_a_function_has_the_same_bits_fused_in_any_layout(dtype):
+    x = xp.to_device(np.random.default_rng(0).random((230, 701), "f4").astype(dtype), CPU)
+    for view in (x[:, ::2], x[:, ::2].T, x[:, 1:90], xp.broadcast_to(x[:, :1], (230, 350))):
+        fused = xp.to_host(xp.exp(view) * 2)
+        with deferring(CPU, NEVER):
+            assert_equal(xp.exp(view) * 2, fused)
+
+
 def masks(size):
     rng = np.random.default_rng(0)
     for share in (0, 0.001, 0.09, 0.5, 1):
