@@ -101,6 +101,14 @@ def test_calls_advance_and_a_copy_repeats():
     assert xp.random.default_rng().random() != xp.random.default_rng().random()
 
 
+@pytest.mark.parametrize(("high", "words"), [(2**32, 4), (2**40, 8), (2**40 + 1, 8), (2**64, 4)])
+def test_draws_after_integers_keep_their_place_in_the_stream(high, words):
+    ours, bits = xp.random.default_rng(7, device="cpu"), np.random.Philox(7)
+    ours.integers(high, size=3, dtype=xp.uint64)
+    bits.random_raw(words)
+    assert_equal(ours.random(2), np.random.Generator(bits).random(2))
+
+
 @on("opencl-float32")
 def test_a_device_without_float64_draws_float32(device):
     rng = xp.random.default_rng(0, device=device)

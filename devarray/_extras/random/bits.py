@@ -102,6 +102,8 @@ class BitStream:
         """Return uint64s below `count`, which is at most 2**64."""
         words = self._bits(shape, 8)
         if count > 1 and count.bit_count() == 1:  # of the product below, only the top bits count
+            if 2**32 < count < 2**64:  # but later draws start after the words that it would take
+                self._advance(ceil_div(words.size, 4))
             return term("bitwise_right_shift", words, np.uint64(65 - count.bit_length()))
         if count <= 2**32:  # the top half of the product, from two that fit
             factor = np.uint64(count)
