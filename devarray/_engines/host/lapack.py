@@ -12,6 +12,7 @@ from devarray._core.memory.context import Context
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import HostArray, complex_dtype
 from devarray._core.quiet import quietly
+from devarray._engines.host.blas_threads import on_one_thread
 from devarray._engines.host.tall import factor_tall, is_tall
 
 
@@ -66,7 +67,9 @@ def _factor(decomposition: Decomposition, operands: list[HostArray], full: bool)
         "qr": {"mode": "complete" if full else "reduced"},
         "svd": {"full_matrices": full},
     }
-    result = getattr(np.linalg, decomposition)(*operands, **options.get(decomposition, {}))
+    call = partial(getattr(np.linalg, decomposition), *operands, **options.get(decomposition, {}))
+    is_real_eigh = decomposition == "eigh" and not np.iscomplexobj(operands[0])
+    result = on_one_thread(call, operands[0].shape[-1]) if is_real_eigh else call()
     factors = list(result) if isinstance(result, tuple) else [result]
     if decomposition in ("eig", "eigvals"):  # NumPy's are real if their values happen to be
         return [np.asarray(factor, complex_dtype(operands[0].dtype)) for factor in factors]

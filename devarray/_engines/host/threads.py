@@ -17,6 +17,8 @@ from devarray._core.quiet import quietly
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+WORKER_PREFIX = "devarray-"  # of their names
+
 
 @cache
 def thread_count() -> int:
@@ -120,7 +122,7 @@ def _workers() -> SimpleQueue[_Job[Any, Any]]:
             jobs.get().help()
 
     for number in range(1, thread_count()):
-        threading.Thread(target=serve, name=f"devarray-{number}", daemon=True).start()
+        threading.Thread(target=serve, name=f"{WORKER_PREFIX}{number}", daemon=True).start()
     return jobs
 
 
