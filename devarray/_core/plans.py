@@ -68,12 +68,14 @@ def reducing_halves(engine: Engine, plan_reduce: PlanReduce) -> PlanReduce:
     return plan
 
 
-def concat_by_maps(engine: Engine, out: View, pieces: Sequence[View], axis: int) -> None:
+def concat_by_maps(
+    engine: Engine, out: View, pieces: Sequence[View], axis: int, at_once: int = _PIECES_AT_ONCE
+) -> None:
     if _interleaves(out, pieces, axis):
         width = pieces[0].shape[axis]
         parts = [out.slice(axis, n * width, (n + 1) * width) for n in range(len(pieces))]
-        for first in range(0, len(pieces), _PIECES_AT_ONCE):
-            some = slice(first, first + _PIECES_AT_ONCE)
+        for first in range(0, len(pieces), at_once):
+            some = slice(first, first + at_once)
             copies = [cast(Slot(n, piece.dtype), out.dtype) for n, piece in enumerate(pieces[some])]
             engine.map(lower(copies)[0], parts[some], pieces[some])
         return

@@ -38,6 +38,9 @@ class Computed(Strided):
     @abstractmethod
     def block(self, window: Window, temporaries: Temporaries) -> HostArray: ...
 
+    def numpy(self) -> HostArray:
+        return self.block(tuple([slice(0, extent) for extent in self.shape]), Temporaries())
+
 
 class Reading(NamedTuple):
     """A program, and how its operands are read in a row-major walk of `shape`.
@@ -63,10 +66,11 @@ class Reading(NamedTuple):
 
 @lru_cache(maxsize=MOST_PLANS)
 def plan_reading(expression: Expression, shape: Shape, operands: tuple[Source, ...]) -> Reading:
-    views, computed, scalars, tiled, sliced, spread = [], [], [], [], [], []
+    views, computed, scalars, spread = [], [], [], []
+    tiled, sliced = list[int](), list[int]()
     may_tile = prod(shape[1:]) <= _MOST_TILED
     for number, (kind, strides) in enumerate(operands):
-        if kind is Strided:
+        if kind == "computed":
             computed.append((number, strides))
         elif any(strides):
             itemsize = expression.operands[number].itemsize
@@ -78,7 +82,7 @@ def plan_reading(expression: Expression, shape: Shape, operands: tuple[Source, .
             if is_short and not is_tiled:
                 spread.append(number)
         else:
-            if kind:
+            if kind == "view":
                 views.append((number, (), ()))
             else:
                 scalars.append(number)

@@ -109,7 +109,8 @@ def _walk(
 ) -> _Walk:
     program, count = evaluator(expression), len(outputs)
     order = layout.memory_order(outputs[0])
-    shape, merged = collapse(whole, [*[(View, own) for own in outputs], *operands], order)
+    written: list[Source] = [("view", own) for own in outputs]
+    shape, merged = collapse(whole, [*written, *operands], order)
     layouts, read = [own for _, own in merged], merged[count:]
     dtypes = [*[expression.dtypes[result] for result in expression.results], *expression.operands]
     steps = [
@@ -133,7 +134,7 @@ def _walk(
         # A column of a narrow table brings the others into the cache.
         pitches = [min(abs(own[0]), _MOST_INTERLEAVED_BYTES) for own in steps if len(own) == 1]
         budget = CHAIN_BLOCK_BYTES // max([program.widest, *pitches])
-    block = _block_for(shape, budget, threads, [own for kind, own in read if kind is View])
+    block = _block_for(shape, budget, threads, [own for kind, own in read if kind == "view"])
     return _Walk(shape, block, reading, steps[:count], work, None)
 
 
@@ -157,4 +158,4 @@ def _gapped(shape: Shape, operands: Sequence[Source]) -> Strides | None:
     (kind, strides), inner = arrays.pop(), prod(shape[1:])
     is_ordered = all(strides[a] >= shape[a + 1] * strides[a + 1] for a in range(len(shape) - 1))
     fits = inner < strides[0] <= min(inner * _MOST_GAPS, CHAIN_BLOCK_BYTES // 8)
-    return strides if kind is View and strides[-1] == 1 and is_ordered and fits else None
+    return strides if kind == "view" and strides[-1] == 1 and is_ordered and fits else None

@@ -9,18 +9,18 @@ from devarray._core.memory.context import Context
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import HostArray, int64, uint64
 from devarray._engines.host.select import BLOCK
-from devarray._engines.host.threads import run_parallel
+from devarray._engines.host.threads import run_parallel, thread_count
 
 _LONG_RUN, _FLAGS_SAMPLED = 16, 1 << 13
 _SPARSE = 10  # with at most one flag in so many set, NumPy's `nonzero` branches on each
-_MOST_BLOCKS, _LEAST_PIECES = 8, 8  # in a piece, which one task counts; and in a mask
+_MOST_BLOCKS = 8  # in a piece, which one task counts
 
 Pieces = list[tuple[slice, int]]  # each with the number of its flags that are set
 
 
 def count_pieces(mask: View) -> Pieces:
     flags = mask.numpy()
-    step = BLOCK * min(layout.ceil_div(mask.size, BLOCK * _LEAST_PIECES), _MOST_BLOCKS)
+    step = BLOCK * min(layout.ceil_div(mask.size, BLOCK * 2 * thread_count()), _MOST_BLOCKS)
     pieces = [slice(start, start + step) for start in range(0, mask.size, step)]
     if step == BLOCK:  # sooner done than shared out
         return [(piece, int(np.count_nonzero(flags[piece]))) for piece in pieces]

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from math import prod
 
 import numpy as np
-from numpy._core.multiarray import c_einsum  # type: ignore[attr-defined]  # a third of the cost
+from numpy._core.multiarray import c_einsum  # `np.einsum` adds a microsecond
 
 from devarray._core.memory.layout import Shape, Strides
 from devarray._core.ops.dtypes import DType, HostArray, float32, kind_of
@@ -28,7 +28,7 @@ def sum_float32_rows(rows: HostArray, axis: int, out: HostArray) -> None:
     if rows.shape[-1] in _VECTOR_ROWS:
         c_einsum("...i->...", np.ascontiguousarray(rows), out=out)
     else:
-        np.add.reduce(rows, axis, None, out)
+        np.add.reduce(rows, axis, out=out)
 
 
 def segment_sums(values: HostArray, factors: HostArray | None = None) -> HostArray:

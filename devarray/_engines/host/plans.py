@@ -30,6 +30,7 @@ from devarray._engines.host.reduce import AT_ONCE, reduce_at_once, reduce_in_blo
 from devarray._engines.host.windows import BLOCK_BYTES
 
 _SEARCHED_AT_ONCE = 4 << 20  # bools, which take about as long as waking the threads
+_INTERLEAVED_AT_ONCE = 16  # pieces, which fill a line of the cache
 
 # Past NumPy's search for other kinds of array, which takes as long as the work.
 _concatenate, _where = np.concatenate.__wrapped__, np.where.__wrapped__  # type: ignore[attr-defined]
@@ -230,6 +231,6 @@ def _reduced_last(ndim: int, axes: tuple[int, ...]) -> tuple[int, ...]:
 def concat(engine: Engine, out: View, pieces: Sequence[View], axis: int) -> None:
     is_large = out.size * out.dtype.itemsize > max(BLOCK_BYTES, len(pieces) * AT_ONCE_BYTES)
     if is_large or profiling.listeners:
-        concat_by_maps(engine, out, pieces, axis)
+        concat_by_maps(engine, out, pieces, axis, _INTERLEAVED_AT_ONCE)
     else:
         _concatenate([piece.numpy() for piece in pieces], axis, out.numpy())

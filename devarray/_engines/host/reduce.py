@@ -166,7 +166,7 @@ def _merged(
     whole: Shape, reduced: tuple[int, ...], operands: tuple[Source, ...]
 ) -> tuple[Shape, tuple[Source, ...], tuple[int, ...], tuple[Shape, list[int]]]:
     """Return a plan's shape, operands, axes and result."""
-    lead = max([o for o in operands if o[0]], key=lambda o: (o[0] is View, -o[1].count(0)))
+    lead = max(operands, key=lambda o: (o[0] == "view", o[0] != "scalar", -o[1].count(0)))
     kept = [axis for axis in range(len(whole)) if axis not in reduced]
     inner = sorted(reduced, key=lambda axis: -abs(lead[1][axis]))
     shape, (lead, *merged) = collapse(whole, (lead, *operands), kept, inner)

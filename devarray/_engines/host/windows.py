@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from devarray._core.memory import layout
 from devarray._core.memory.layout import Shape, Strides
@@ -14,8 +14,7 @@ from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.threads import run_parallel, thread_count
 
 Window = tuple[slice, ...]
-# An operand in a plan: `View`, `Strided` if it is computed, or None if a scalar; and its strides.
-Source = tuple[type[Strided] | None, Strides]
+Source = tuple[Literal["view", "computed", "scalar"], Strides]  # what a plan knows of an operand
 
 # Temporaries of this size stay in the cache, yet each NumPy call outlasts a handover of the GIL.
 BLOCK_BYTES = 1 << 20
@@ -27,21 +26,20 @@ _MOST_TILINGS = 32
 
 
 def sources(operands: Sequence[Operand]) -> tuple[Source, ...]:
-    return tuple(
-        [
-            (View if isinstance(o, View) else Strided, o.strides)
-            if isinstance(o, Strided)
-            else (None, ())
-            for o in operands
-        ]
-    )
+    found: list[Source] = []
+    for operand in operands:
+        if isinstance(operand, Strided):
+            found.append(("view" if isinstance(operand, View) else "computed", operand.strides))
+        else:
+            found.append(("scalar", ()))
+    return tuple(found)
 
 
 def collapse(
     whole: Shape, operands: Sequence[Source], *groups: Sequence[int]
 ) -> tuple[Shape, tuple[Source, ...]]:
     """Merge axes within each group, leaving at least one axis of each."""
-    layouts = [own for kind, own in operands if kind]
+    layouts = [own for kind, own in operands if kind != "scalar"]
     shape: Shape = ()
     strides: list[Strides] = [() for _ in layouts]
     for axes in groups:
@@ -49,7 +47,7 @@ def collapse(
         shape += extents or (1,)
         strides = [old + (new or (0,)) for old, new in zip(strides, merged, strict=True)]
     steps = iter(strides)
-    return shape, tuple([(kind, next(steps) if kind else ()) for kind, _ in operands])
+    return shape, tuple([(kind, () if kind == "scalar" else next(steps)) for kind, _ in operands])
 
 
 @lru_cache(maxsize=_MOST_TILINGS)

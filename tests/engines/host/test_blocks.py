@@ -130,6 +130,21 @@ def test_short_rows_are_reduced(dtype):
         agrees(lambda m, x: m.argmax(x, axis=2), a)
 
 
+@pytest.mark.parametrize("rows", [9001, 83_011])
+def test_long_reductions_take_every_term_once(rows):
+    a = numbers(rows, 40)
+    a[-1, 1], a[-2, 2] = 10, np.nan
+
+    def reduce(m, x):
+        return m.concat([m.sum(x, axis=0), m.max(x, axis=0), m.sum(x[:-2] * 2)[None]])
+
+    agrees(reduce, a)
+
+
+def test_many_columns_are_stacked():
+    agrees(lambda m, x: m.stack([x[n % 3] for n in range(19)], axis=1), numbers(3, 40_001))
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_long_sums_keep_their_accuracy(dtype):
     x = xp.full(1_000_003, 0.1, dtype=dtype, device=CPU)
