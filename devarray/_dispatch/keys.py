@@ -149,6 +149,12 @@ def _malformed(function: str, ndim: int, spare: int) -> IndexError:
 
 def parse_key(function: str, x: DeviceArray, key: Any) -> tuple[Any, ...]:
     """Return the key's items as ints, slices, None, Ellipsis and `ArrayKey`s."""
+    if (
+        type(key) is DeviceArray
+        and key._device is x._device
+        and key._contents.dtype == dtypes.bool_
+    ):
+        return (ArrayKey(key._view, None),)
     items: list[Any] = []
     for item in key if isinstance(key, tuple) else (key,):
         if item is None or item is ... or type(item) in (int, slice):

@@ -44,6 +44,8 @@ def compare(function: str, x1: Any, x2: Any) -> DeviceArray:
 
 def checked_power(base: Any, exponent: Any) -> Recipe:
     """Return the recipe for a power, having refused a negative one of integers."""
+    if type(exponent) is int and exponent == 2:  # the commonest, and cannot be refused
+        return _SIMPLE_POWERS[2]
     device, (base, exponent) = as_operands("pow", x1=base, x2=exponent)
     dtype = promote("pow", device, base, exponent)
     if kind_of(dtype) == "i" and getattr(base, "size", 1) != 0 and _has_negatives(exponent):

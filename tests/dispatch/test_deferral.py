@@ -339,6 +339,19 @@ def test_a_loop_keeps_few_dropped_inputs_alive(device, keeps):
 
 
 @on("cpu")
+def test_inputs_dropped_together_go_before_their_successors_come(device):
+    def batch():
+        return [xp.ones(1 << 20, dtype="f4", device=device) for _ in range(12)]
+
+    arrays = batch()
+    totals = [xp.sum(x * 2) for x in arrays]
+    del arrays
+    arrays = batch()
+    assert 0 < sum(map(is_pending, totals)) * arrays[0].nbytes <= backlog.SPARE_BYTES
+    assert [float(total) for total in totals] == [2 << 20] * 12
+
+
+@on("cpu")
 def test_copies_of_copies_do_not_pile_up(device):
     x = xp.arange(8.0, device=device)
     with deferring(device):

@@ -58,8 +58,8 @@ class Work(Protocol):
         """Do it, with any of `others` that can share its pass, and leave the backlog."""
 
 
-class _Shedding(threading.local):
-    is_under_way = False
+class _Thread(threading.local):
+    is_shedding = is_evaluating = False
 
 
 class Backlog:
@@ -73,7 +73,7 @@ class Backlog:
         self.lock = lock
         self.work: dict[int, Work] = {}  # hot paths test this and nothing else
         self._unreviewed_bytes = 0
-        self._shedding = _Shedding()
+        self.thread = _Thread()
 
     def after_fork(self, lock: AbstractContextManager[object]) -> None:
         self.lock = lock
@@ -110,21 +110,31 @@ class Backlog:
             with suppress(MemoryError):
                 run_together(self.listed()[: MOST_WORK // 2])
         if self._unreviewed_bytes > _REVIEW_BYTES:
-            self._unreviewed_bytes = 0
-            self.shed(SPARE_BYTES, _SPARE_INPUTS)
+            self._review()
+
+    def before_allocation(self, nbytes: int) -> None:
+        """The program may have dropped inputs since it last put work off, to make room for this."""
+        if not self.thread.is_evaluating:
+            self._unreviewed_bytes += nbytes
+            if self._unreviewed_bytes > _REVIEW_BYTES:
+                self._review()
+
+    def _review(self) -> None:
+        self._unreviewed_bytes = 0
+        self.shed(SPARE_BYTES, _SPARE_INPUTS)
 
     def shed(self, spare_bytes: int = 0, spare_inputs: int = 0) -> bool:
         """Run the work that keeps more alive than it would take itself. Tell if there was any."""
-        if not self.work or self._shedding.is_under_way:
+        if not self.work or self.thread.is_shedding:
             return False
         hoarders = self._hoarders(spare_bytes, spare_inputs)
         try:
-            self._shedding.is_under_way = True
+            self.thread.is_shedding = True
             for work in hoarders:
                 with suppress(MemoryError):
                     work.run()
         finally:
-            self._shedding.is_under_way = False
+            self.thread.is_shedding = False
         return bool(hoarders)
 
     def listed(self) -> list[Work]:

@@ -30,6 +30,7 @@ from devarray._core.queues import Marker
 Result = TypeVar("Result")
 
 _STAGED_BYTES = 64 << 10  # a copy up to this size costs less than a second wait
+_NOTABLE_BYTES = 1 << 18  # an allocation from which deferred work's dropped inputs are reviewed
 _PATIENCE = 16  # elements that go through the queue, before the host waits its turn
 _BYTES_AT_ONCE = 256 << 20  # what Ctrl-C may have to wait for
 
@@ -84,6 +85,8 @@ class Context:
 
     def allocate(self, nbytes: int, kind: str | None = None) -> Storage:
         kind = kind or self.info.default_kind
+        if nbytes >= _NOTABLE_BYTES and self.backlog.work:
+            self.backlog.before_allocation(nbytes)
         try:
             return self.pool.allocate(nbytes, kind, self.current.timeline)
         except MemoryError:

@@ -40,8 +40,9 @@ def has_pending(arguments: Sequence[Any]) -> bool:
     for argument in arguments:
         if isinstance(argument, DeviceArray) and not isinstance(data := argument._contents, View):
             node = data.node if isinstance(data, Window) else data
-            is_pending = isinstance(node, JOINABLE) and node.view is None
-            if is_pending and (node.scalar is None if data is node else not _is_sliver(data, node)):
+            if not isinstance(node, JOINABLE) or node.view is not None:
+                continue
+            if node.scalar is None if data is node else not _is_sliver(data, node):
                 return True
     return False
 

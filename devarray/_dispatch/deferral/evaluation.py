@@ -209,17 +209,17 @@ class ReduceNode(Node):
 def attempt(whole: Pass, results: Sequence[Node], compute: Callable[[], list[View]]) -> None:
     """Compute on the nodes' stream, and keep the outputs unless another thread was first."""
     context = results[0].device._context
-    current = context.current
-    timeline = current.timeline
+    current, thread = context.current, context.backlog.thread
+    before = current.timeline, thread.is_evaluating
     try:
-        current.timeline = results[0].timeline
+        current.timeline, thread.is_evaluating = results[0].timeline, True
         outputs = compute()
     except (ValueError, BufferError):  # that thread has freed or mapped an input
         if whole.is_stale:
             return
         raise
     finally:
-        current.timeline = timeline
+        current.timeline, thread.is_evaluating = before
     with context.lock:
         if not whole.is_stale:
             for node in whole.nodes:

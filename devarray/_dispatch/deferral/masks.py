@@ -105,7 +105,7 @@ def _everywhere(value: Node, mask: View, target: View) -> Node | None:
             return None
     if not (copies and _is_dense_enough(value, nodes, mask)):
         return None
-    form = outline(_choice(value.dtype, target.dtype), mask.shape)
+    form = outline(choice(value.dtype, target.dtype), mask.shape)
     operands = [mask, rebuilt(nodes, mask.shape, lambda view: view, copies), target]
     root = MapNode(device, form, operands, [nobody] * 3)
     return root if root.fits() else None
@@ -131,5 +131,6 @@ def _is_dense_enough(value: Node, nodes: list[Node], mask: View) -> bool:
 
 
 @lru_cache(maxsize=MOST_PLANS)
-def _choice(given: DType, dtype: DType) -> Expression:
+def choice(given: DType, dtype: DType) -> Expression:
+    """Return the assignment by a mask. Its operands are the mask, the value and the target."""
     return lower([term("where", Slot(0, bool_), cast(Slot(1, given), dtype), Slot(2, dtype))])[0]

@@ -129,8 +129,8 @@ def pending_node(x: DeviceArray | None) -> Node | None:
 
 
 def is_lost(spent: Node | None) -> bool:
-    """Whether a fused write has overwritten what a node reads."""
-    return spent is not None and spent.view is None and spent.owner is nobody
+    """Whether a fused write has overwritten what a node reads, perhaps as a thread evaluated it."""
+    return spent is not None and spent.owner is nobody
 
 
 def recover(

@@ -14,7 +14,7 @@ COMPACT_SEGMENT = 1 << 14
 
 
 def compact(compiler: Compiler, mask: View, source: View | None) -> View:
-    return plan_compact(compiler, mask, source and source.dtype).keep(source)
+    return plan_compact(compiler, mask, source.dtype if source else None).keep(source)
 
 
 def plan_compact(compiler: Compiler, mask: View, likely: DType | None) -> Compaction:
@@ -35,7 +35,7 @@ def plan_compact(compiler: Compiler, mask: View, likely: DType | None) -> Compac
     def keep(source: View | None) -> View:
         out = context.empty((total,), int64 if source is None else source.dtype)
         if total:
-            program = _program(compiler, source and source.dtype)
+            program = _program(compiler, source.dtype if source else None)
             program.launch("keep", segments, out, source, mask, ends, mask.size, segment)
         return out
 

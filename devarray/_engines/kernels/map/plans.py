@@ -13,7 +13,7 @@ from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.map import Launch, plan_launch
 from devarray._engines.kernels.operands import Form
 
-Layout = tuple[Shape, Strides, type] | None  # a scalar has none
+Layout = tuple[Shape, Strides, bool] | None  # and whether it is a ramp. A scalar has none
 
 
 def plan_map(compiler: Compiler, expression: Expression) -> MapPlan:
@@ -22,7 +22,8 @@ def plan_map(compiler: Compiler, expression: Expression) -> MapPlan:
 
     def run_strided(shape: Shape, operands: Sequence[Operand], out: View | None) -> View:
         layouts = [
-            (o.shape, o.strides, type(o)) if isinstance(o, Strided) else None for o in operands
+            (o.shape, o.strides, type(o) is Ramp) if isinstance(o, Strided) else None
+            for o in operands
         ]
         strides, launch = _strided(compiler, expression, shape, out and out.strides, *layouts)
         if out is None:
@@ -77,10 +78,10 @@ def _strided(
         if layout is None:
             forms.append(Form(None))
             continue
-        own, strides, kind = layout
+        own, strides, is_ramp = layout
         strides = strides if own == shape else broadcast_strides(own, strides, len(shape))
-        forms.append(Form(strides, kind is Ramp))
-        views += [] if kind is Ramp else [(shape, strides)]
+        forms.append(Form(strides, is_ramp))
+        views += [] if is_ramp else [(shape, strides)]
     if out is None:
         out = strides_in_order(shape, order_like(shape, *views))
     return out, None if 0 in shape else plan_launch(
