@@ -19,6 +19,7 @@ SEGMENTED_FROM = 1 << 16  # elements in a row, which then repay the further call
 _VECTOR_ROWS = range(8, SEGMENT_BYTES // 4 + 1)
 _MANY_ROWS = 256
 _PIECE = np.dtype("V16")  # the widest element that NumPy moves in one instruction
+_BYTES_IN_PIECES = range(4 * _PIECE.itemsize, 32 * _PIECE.itemsize)  # of rows that gain by them
 
 Way = Callable[[np.ufunc, HostArray, int], HostArray]
 
@@ -87,7 +88,7 @@ def _way(ufunc: np.ufunc, dtype: DType, shape: Shape, strides: Strides, axis: in
     if length < 8 and dtype.itemsize > 1:
         return _by_columns
     is_dense = strides[axis] == dtype.itemsize < _PIECE.itemsize
-    if is_dense and 4 * _PIECE.itemsize <= length * step and length < 2 * LONG_ROW:
+    if is_dense and length < 2 * LONG_ROW and length * step in _BYTES_IN_PIECES:
         return _by_pieces
     return _by_transposing if length < LONG_ROW else _by_numpy
 

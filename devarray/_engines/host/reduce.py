@@ -120,6 +120,15 @@ def reduce_in_blocks(
         result[...] = quietly(reduce_as_tree, UFUNCS[reduction], partials, axes)
 
 
+def takes_runs(
+    reduction: Reduction, terms: Expression, dense: Strided, axes: Sequence[int]
+) -> bool:
+    """Whether each block of its only operand is of consecutive elements."""
+    plan = _plan(reduction, terms, dense.shape, tuple(axes), (("computed", dense.strides),))
+    ((_, strides),) = plan.reading.computed
+    return layout.is_row_major(plan.block, strides)
+
+
 @lru_cache(maxsize=MOST_PLANS)
 def _plan(
     reduction: Reduction,

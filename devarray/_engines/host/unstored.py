@@ -1,14 +1,11 @@
 """Reducing an expression in the order that its stored elements would be reduced in.
 
-The reduction runs as it would on the stored array. Each block is computed just as it is asked for,
-and laid out as it would have been.
+The reduction runs as it would on the stored array. Each block is computed just as it is asked for.
 """
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import product
 from math import prod
-from operator import mul
 from typing import Any, NamedTuple
 
 from devarray._core.engine import Engine, Reduction
@@ -18,9 +15,10 @@ from devarray._core.memory.view import Strided, View
 from devarray._core.ops.dtypes import DType, HostArray
 from devarray._core.ops.expression import Expression, Operand
 from devarray._core.ops.expression import expression as expression_of
+from devarray._core.ops.halves import for_reducing
 from devarray._core.plans import MOST_PLANS, depends_on_order
 from devarray._engines.host.blocks import Blocks, Computed, Reading, plan_reading
-from devarray._engines.host.reduce import AT_ONCE
+from devarray._engines.host.reduce import AT_ONCE, takes_runs
 from devarray._engines.host.temporaries import Temporaries
 from devarray._engines.host.windows import (
     CHAIN_BLOCK_BYTES,
@@ -43,7 +41,7 @@ def plan_unstored(
 ) -> Callable[[], View] | None:
     if not depends_on_order(reduction, expression):
         return partial(engine.plan_reduce(reduction, expression).run, stored.shape, operands, axes)
-    if stored.size <= AT_ONCE:
+    if stored.size <= AT_ONCE or not takes_runs(reduction, for_reducing(casts), stored, axes):
         return None
     steps = expression.steps[: len(expression.steps) - len(casts.steps)]
     terms = expression_of(expression.operands, steps, (len(operands) + len(steps) - 1,))
@@ -108,38 +106,10 @@ class _Unstored(Computed):
         return _Unstored(self.source, self.start + shift, shape, strides, self.dtype)
 
     def block(self, window: Window, temporaries: Temporaries) -> HostArray:
-        """Where the memory has gaps so has the result, or NumPy's loops would run across them."""
+        """The window is of consecutive elements, in row-major order."""
         start = self.start
         for part, stride in zip(window, self.strides, strict=True):
             start += part.start * stride
-        shifts, run, padded, ordered, axes = _runs(window_shape(window), self.strides)
-        rows = temporaries.empty(self.source, padded, self.dtype)
-        if len(padded) == 1:
-            self.source.fill(rows, start, temporaries)
-        else:
-            for row, shift in zip(rows.reshape(-1, run + 1), shifts, strict=True):
-                self.source.fill(row[:run], start + shift, temporaries)
-        return rows[..., :run].reshape(ordered).transpose(axes)
-
-
-class _Runs(NamedTuple):
-    """A window of dense memory, as runs of consecutive elements."""
-
-    shifts: list[int]
-    length: int
-    padded: Shape  # which holds them, with a gap after each if there are several
-    ordered: Shape  # the window's shape, in the order of memory
-    axes: list[int]  # which put that in the window's order
-
-
-@lru_cache(maxsize=64)
-def _runs(shape: Shape, strides: Strides) -> _Runs:
-    order = layout.memory_order(strides)
-    extents, (steps,) = layout.collapse(shape, [strides], order)
-    if steps[-1:] != (1,):
-        extents, steps = (*extents, 1), (*steps, 1)
-    *outer, run = extents
-    shifts = [sum(map(mul, index, steps)) for index in product(*map(range, outer))]
-    ordered = tuple([shape[axis] for axis in order])
-    padded = (*outer, run + bool(outer))
-    return _Runs(shifts, run, padded, ordered, layout.inverse_permutation(order))
+        values = temporaries.empty(self.source, window_shape(window), self.dtype)
+        self.source.fill(values.reshape(-1), start, temporaries)
+        return values

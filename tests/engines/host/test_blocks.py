@@ -1,5 +1,7 @@
 """The host's ways through large maps and reductions, against NumPy on whole arrays."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -155,8 +157,8 @@ def test_long_sums_keep_their_accuracy(dtype):
 
 
 def test_a_float_sum_has_the_same_bits_unstored_and_in_any_number_of_threads():
-    x = xp.to_device(np.random.default_rng(0).random((70, 9001), "f4"), CPU)
-    for axis in (None, 0, 1):
+    a = xp.to_device(np.random.default_rng(0).random((70, 9001), "f4"), CPU)
+    for x, axis in product((a, a.T, xp.reshape(a, (-1, 70))), (None, 0, 1)):
         fused = xp.to_host(xp.sum(x * x[0] - x[:, :1], axis=axis))
         with deferring(CPU, NEVER), host_threads(1):
             assert_equal(xp.sum(x * x[0] - x[:, :1], axis=axis), fused)
