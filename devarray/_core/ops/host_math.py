@@ -43,11 +43,12 @@ def where(condition: Any, x1: Any, x2: Any, out: HostArray) -> None:
         return
     if out.itemsize == 1 and np.may_share_memory(out, condition):
         condition = condition.copy()
-    flags = condition.ravel("K")
-    if out.itemsize > 8 or _RUN_BYTES * np.count_nonzero(flags[1:] != flags[:-1]) < out.nbytes:
-        if holds_first or (not holds_second and 2 * np.count_nonzero(flags) > flags.size):
+    is_held = holds_first or holds_second
+    has_zero = any(not x.ndim and not any(x.tobytes()) for x in (x1, x2))
+    if out.itemsize > 8 or ((is_held or not has_zero) and _has_long_runs(condition, out.itemsize)):
+        if holds_first or (not is_held and 2 * np.count_nonzero(condition) > out.size):
             condition, x1, x2 = ~condition, x2, x1
-        if not (holds_first or holds_second):
+        if not is_held:
             out[...] = x2
         np.copyto(out, x1, where=condition)  # which copies a run at a time
         return
@@ -61,6 +62,11 @@ def where(condition: Any, x1: Any, x2: Any, out: HostArray) -> None:
     np.bitwise_xor(first, second, blend)
     np.multiply(blend, condition, blend)
     np.bitwise_xor(blend, second, blend)
+
+
+def _has_long_runs(condition: HostArray, itemsize: int) -> bool:
+    flags = condition.ravel("K")
+    return bool(_RUN_BYTES * np.count_nonzero(flags[1:] != flags[:-1]) < flags.size * itemsize)
 
 
 def _holds(out: HostArray, x: Any) -> bool:
