@@ -7,6 +7,7 @@ import pytest
 from numpy.exceptions import AxisError
 
 import devarray as xp
+from devarray._engines.host import long_fft
 from devarray._engines.kernels.fft import panels
 from tests.support.arrays import LAYOUTS, assert_close, assert_equal, laid_out, random_array
 from tests.support.configurations import on
@@ -89,6 +90,20 @@ def test_nan_spoils_only_its_own_lane(device, lines):
     host[21, 2] = np.nan
     spoiled = np.isnan(xp.to_host(xp.fft.fft(xp.to_device(host, device))))
     assert spoiled[21].all() and spoiled.sum() == 64
+
+
+@on("cpu")
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize(
+    ("shape", "precision", "layout", "norm"),
+    [
+        ((long_fft.SHORTEST,), "f4", "contiguous", "backward"),
+        ((2, 486 * 541), "f8", "reversed", "ortho"),
+        ((long_fft.SHORTEST - 2,), "f4", "strided", "forward"),
+    ],
+)
+def test_long_lines_are_folded_on_the_host(device, name, shape, precision, layout, norm):
+    check(device, name, shape, precision, layout, n=shape[-1], norm=norm)
 
 
 @pytest.mark.parametrize("name", MANY_AXES)

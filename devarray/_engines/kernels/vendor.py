@@ -13,8 +13,9 @@ from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, kind_of
 from devarray._core.ops.expression import cast, term
+from devarray._engines.host.fft import scale_factor
 from devarray._engines.kernels.compiler import Compiler
-from devarray._engines.kernels.fft import fft, scale_factor
+from devarray._engines.kernels.fft import fft
 from devarray._engines.kernels.map import assign
 from devarray._engines.kernels.matmul import matmul
 

@@ -6,7 +6,7 @@ from devarray._core.engine import Normalization, Transform
 from devarray._core.memory.context import Context
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import complex_dtype
-from devarray._engines.host.fft import fft_array
+from devarray._engines.host.fft import fft_array, scale_factor
 from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.fft.lines import Form, Lines, bits, factors, precision
@@ -41,12 +41,6 @@ def fft(
     transformer = _Transformer(context, compiler, out)
     method = transformer.stockham if factors(length, RADICES) else transformer.bluestein
     method(*lines, length, scale)
-
-
-def scale_factor(transform: Transform, norm: Normalization, length: int) -> float:
-    if norm == "ortho":
-        return float(length**-0.5)
-    return float(length**-1) if transform.startswith("i") == (norm == "backward") else 1.0
 
 
 def _smooth_length(least: int) -> int:
