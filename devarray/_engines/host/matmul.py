@@ -9,14 +9,15 @@ from devarray._core.memory.layout import Shape
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import HostArray, kind_of
 from devarray._core.quiet import quiet_context
+from devarray._engines.host.copy import copy_block
 from devarray._engines.host.thin import TILE_WORK, is_thin, multiply_thin
 from devarray._engines.host.threads import run_parallel, thread_count
 
 _SMALL_PRODUCT = 1 << 15  # multiplications, below which preparing operands costs more than it saves
 _PRODUCTS_PER_THREAD = 1 << 19
 _BLAS_SPEEDUP = 4  # over NumPy's own loops, at the least
-_TINY_PRODUCT, _MANY_RESULTS = 64, 1 << 16  # multiplications in one of a stack; elements in all
-_MATRICES_AT_ONCE = 4096
+_TINY_PRODUCT, _MANY_RESULTS = 48, 1 << 16  # multiplications in one of a stack; elements in all
+_STACKED_ELEMENTS = 1 << 17  # of such matrices, in one thread's cache
 _SHORT_ROW = 16  # too short for `einsum`'s vector loop
 _PANEL_BYTES = 1 << 18  # of the right operand, which stays in cache while every row passes over it
 
@@ -65,10 +66,13 @@ def _across_the_stack(out: HostArray, a: HostArray, b: HostArray) -> None:
 
     def run(window: tuple[slice, ...]) -> None:
         left, right = (np.moveaxis(x[window], (-2, -1), (0, 1)).copy() for x in (a, b))
-        out[window] = np.moveaxis(np.einsum("ik...,kj...->ij...", left, right), (0, 1), (-2, -1))
+        products = np.einsum("ik...,kj...->ij...", left, right).reshape(-1, *left.shape[2:])
+        copy_block(np.moveaxis(products, 0, -1), flat[window])
 
     stack = out.shape[:-2]
-    run_parallel(run, layout.blocks(stack, layout.block_shape(stack, _MATRICES_AT_ONCE)))
+    flat = out.reshape(*stack, -1)
+    count = _STACKED_ELEMENTS // max(prod(x.shape[-2:]) for x in (out, a, b))
+    run_parallel(run, layout.blocks(stack, layout.block_shape(stack, count)))
 
 
 def _suits_blas(matrices: HostArray) -> bool:
