@@ -147,3 +147,10 @@ def test_columns_are_split_and_stacked(device):
     a = np.arange(3 * SIZE, dtype="f4").reshape(-1, 3)
     agrees(device, lambda m, x: m.stack([x[:, 2], x[::-1, 0], x[:, 2]] * 2, axis=-1), a)
     agrees(device, lambda m, x, y: m.concat([x[:, 1:], y[:, :2]], axis=1), a, a.astype("i2"))
+
+
+@on("opencl")
+def test_each_table_of_a_stack_gets_its_own_row(device):
+    tables, rows = random_array((5, 1001, 40), "i4"), random_array((5, 1, 40), "i4", 1)
+    x, y = xp.to_device(tables, device), xp.to_device(rows, device)
+    assert_equal(x - y, tables - rows)

@@ -51,7 +51,8 @@ def statements(
     expression = through_float32(expression)
     dtypes = expression.dtypes
     calls = list(also)
-    prepare = [f"LANE_ARRAY({c_type(dtype)}, v{n});" for n, dtype in enumerate(dtypes)]
+    rows = [n for n, access in enumerate(accesses) if access == "row"]
+    prepare = [f"LANE_ARRAY({c_type(d)}, v{n});" for n, d in enumerate(dtypes) if n not in rows]
     loop: list[str] = []  # consecutive scalar statements share one loop
     pointers: list[str] = []
     values: list[str] = []
@@ -101,6 +102,7 @@ def statements(
         "operands": " ".join(pointers),
         "prepare": "\n".join(prepare),
         "compute": "\n".join(loop),
+        "rows": " ".join(f"DECLARE_ROW({c_type(dtypes[n])}, v{n})" for n in rows),
         "streams": " ".join(streams),
         "fetch": " ".join(f"PREFETCH({first} + ahead);" for first in upcoming),
     }

@@ -53,10 +53,13 @@
         COPY_ROWS(T, first, down, step, lanes, width, 1)                                  \
     }
 
-// The same row throughout a chunk.
+// The same row throughout a chunk. Its array is declared once, so that most chunks find it filled.
+#define DECLARE_ROW(T, lanes) LANE_ARRAY(T, lanes); i64 lanes##_offset = 0; int lanes##_rows = 0;
 #define LOAD_ROW(T, lanes, pointer, n)                                                    \
-    {                                                                                     \
-        GLOBAL const T* first = pointer + offset_at(LAYOUT(n) + 1, at);                   \
+    if (rows != lanes##_rows || offset_at(LAYOUT(n) + 1, at) != lanes##_offset) {         \
+        lanes##_rows = rows;                                                              \
+        lanes##_offset = offset_at(LAYOUT(n) + 1, at);                                    \
+        GLOBAL const T* first = pointer + lanes##_offset;                                 \
         T one[WIDEST + BLOCK];                                                            \
         FOR_COLUMNS(BLOCK) SET_BLOCK(T, one + column, first[MIN(column + k, width - 1) * steps[n]]) \
         FILL_ROWS(T, lanes, (one + column)[k])                                            \

@@ -56,6 +56,7 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
                    const i64 steps[LAYOUTS], i64 chunks) {
     UNPACK(ELEMENT, identity, seeds + 2 * OPERANDS);
     const int width = WIDTH ? WIDTH : (int)row_length;
+    @rows@
     FOR_TASKS(chunk, chunks) {
         i64 at[RANK];
         const int rows = locate(walk, chunk, at);

@@ -15,6 +15,7 @@ KERNEL void reduce(GLOBAL ELEMENT* out, GLOBAL i64* out_index, @operands@
                    i64 plain_run) {
     UNPACK(ELEMENT, identity, seeds + 2 * OPERANDS);
     const int width = (int)row_length;
+    @rows@
     FOR_TASKS(task, kept * splits) {
         const i64 split = quotient(task, kept), result = task - split * kept;
         i64 at[RANK];
