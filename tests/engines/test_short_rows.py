@@ -149,8 +149,7 @@ def test_columns_are_split_and_stacked(device):
     agrees(device, lambda m, x, y: m.concat([x[:, 1:], y[:, :2]], axis=1), a, a.astype("i2"))
 
 
-@on("opencl")
 def test_each_table_of_a_stack_gets_its_own_row(device):
-    tables, rows = random_array((5, 1001, 40), "i4"), random_array((5, 1, 40), "i4", 1)
-    x, y = xp.to_device(tables, device), xp.to_device(rows, device)
-    assert_equal(x - y, tables - rows)
+    tables = np.arange(5 * 1001 * 40, dtype="f4").reshape(5, 1001, 40)
+    x = xp.to_device(tables, device)
+    assert_equal(x - x[:, 7:8], tables - tables[:, 7:8])
