@@ -50,7 +50,7 @@ def matmul_arrays(out: HostArray, a: HostArray, b: HostArray) -> None:
 def _large_and_real(out: HostArray, a: HostArray, b: HostArray) -> None:
     *stack, rows, columns = out.shape
     depth = a.shape[-1]
-    if rows * columns * depth <= _TINY_PRODUCT and out.size >= _MANY_RESULTS:
+    if rows * columns * depth <= _TINY_PRODUCT and depth > 1 and out.size >= _MANY_RESULTS:
         _across_the_stack(out, a, b)
     elif rows * columns * depth <= TILE_WORK:
         whole_matrices = _shares(tuple(stack), out.size * depth // _BLAS_SPEEDUP)
