@@ -16,7 +16,7 @@ from devarray._core.engine import Normalization, Transform
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DType, DTypeLike, complex_dtype, kind_of, real_dtype
-from devarray._core.ops.expression import cast, term
+from devarray._core.ops.expression import cast, lower, term
 from devarray._dispatch.checks import (
     Axes,
     as_integer,
@@ -32,6 +32,7 @@ from devarray._dispatch.operands import as_array, as_scalar
 from devarray._runtime.device import Device, DeviceLike
 from devarray._runtime.settings import device_or_default
 
+MIRRORED_FROM = 1 << 15  # elements, from which half the work is worth another launch
 _OPPOSITE: dict[Normalization, Normalization] = {
     "backward": "forward",
     "ortho": "ortho",
@@ -209,6 +210,9 @@ def _transform_axis(
 ) -> View:
     full, real, half = (length, dtype), (length, real_dtype(dtype)), (length // 2 + 1, dtype)
     forms = {"rfft": (real, half), "irfft": (half, real)}
+    is_mirrored = transform == "fft" and kind_of(view.dtype) != "c" and view.size >= MIRRORED_FROM
+    if is_mirrored:
+        forms["fft"] = real, full
     (taken, source_dtype), (made, out_dtype) = forms.get(transform, (full, full))
     before, after = view.shape[:axis], view.shape[axis + 1 :]
     out = new_view(function, device, (*before, made, *after), out_dtype)
@@ -223,8 +227,22 @@ def _transform_axis(
     lines = (prod(before), taken, prod(after))
     source = view.try_reshape(lines) if view.dtype == source_dtype else None
     source = source or contiguous(device, view, source_dtype).reshape(lines)
-    device._engine.fft(transform, out.reshape((lines[0], made, lines[2])), source, norm)
+    target = out.reshape((lines[0], made, lines[2]))
+    if is_mirrored:
+        _by_halves(device, target, source, norm)
+    else:
+        device._engine.fft(transform, target, source, norm)
     return out
+
+
+def _by_halves(device: Device, out: View, real: View, norm: Normalization) -> None:
+    """The second half of a real line's transform is the conjugate of the first, backwards."""
+    length = out.shape[1]
+    device._engine.fft("rfft", out.slice(1, 0, length // 2 + 1), real, norm)
+    if length > 2:
+        second, first = out.slice(1, length // 2 + 1, None), out.slice(1, (length - 1) // 2, 0, -1)
+        expression, operands = lower([term("conj", first)])
+        device._engine.map(expression, [second], operands)  # `assign` would suspect an overlap
 
 
 def _checked_norm(function: str, norm: Normalization | None) -> Normalization:

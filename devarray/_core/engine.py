@@ -207,8 +207,8 @@ class Engine(Sorting, Grouping, Protocol):
     def fft(self, transform: Transform, out: View, source: View, norm: Normalization) -> None:
         """Transform along the middle axis of two (outer, length, inner) views of one precision.
 
-        `out` is contiguous. Both are complex and of one length n, except that the source of "rfft"
-        and the result of "irfft" are real, and the other view then has length n // 2 + 1.
+        Both are complex and of one length n, except that the source of "rfft" and the result of
+        "irfft" are real, and the other view then has length n // 2 + 1.
         """
 
     def decompose(

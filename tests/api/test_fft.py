@@ -7,6 +7,7 @@ import pytest
 from numpy.exceptions import AxisError
 
 import devarray as xp
+from devarray._api.fft import MIRRORED_FROM
 from devarray._engines.host import long_fft
 from devarray._engines.kernels.fft import panels
 from tests.support.arrays import LAYOUTS, assert_close, assert_equal, laid_out, random_array
@@ -104,6 +105,16 @@ def test_nan_spoils_only_its_own_lane(device, lines):
 )
 def test_long_lines_are_folded_on_the_host(device, name, shape, precision, layout, norm):
     check(device, name, shape, precision, layout, n=shape[-1], norm=norm)
+
+
+@on("cpu", "opencl", "cuda-simulated")
+@pytest.mark.parametrize("size", [MIRRORED_FROM - 32, MIRRORED_FROM])
+def test_the_whole_transform_of_real_lines(device, size):
+    host = random_array((size // 32, 16, 2), "f4")
+    for n in (1, 2, 3, 16, 21):
+        result = xp.fft.fft(xp.to_device(host, device), n=n, axis=1, norm="ortho")
+        assert result.dtype == xp.complex64
+        assert_close(result, np.fft.fft(host.astype("f8"), n, 1, "ortho"), 0, 3e-6)
 
 
 @pytest.mark.parametrize("name", MANY_AXES)
