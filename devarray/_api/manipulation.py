@@ -147,7 +147,7 @@ def reshape(x: DeviceArray, /, shape: ShapeLike, *, copy: bool | None = None) ->
         )
     data = x._contents if x.size > 1 else x._view
     if not copy and (view := data.try_reshape(new_shape)):
-        return x._derive(view) if x._is_value else view_of(x, view)
+        return x._derive(view) if isinstance(view, View) else view_of(x, view)
     if copy is False:
         raise ValueError(f"reshape: this view cannot have shape {asked} without a copy")
     if (ordered := defer_copy(x, row_major=True)) is None:

@@ -38,7 +38,7 @@ def _is_alone() -> bool:
 def _controls() -> tuple[Any, Any] | None:
     """Return the functions of the OpenBLAS in NumPy's wheels, or None if NumPy has another BLAS."""
     try:
-        library = ctypes.CDLL(np.linalg._umath_linalg.__file__)  # type: ignore[attr-defined]
+        library = ctypes.CDLL(np.linalg._umath_linalg.__file__)
         return library.scipy_openblas_get_num_threads64_, library.scipy_openblas_set_num_threads64_
     except (AttributeError, OSError):
         return None
