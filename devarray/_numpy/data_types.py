@@ -21,7 +21,7 @@ from numpy import (
 
 from devarray._array import DeviceArray
 from devarray._array.host_data import has_arrays, leaf_types
-from devarray._core.ops.dtypes import DType
+from devarray._core.ops.dtypes import DType, is_half
 from devarray._dispatch.checks import Axes, normalize_axes
 from devarray._numpy.scalar_types import numpys_own, scalar_type
 
@@ -65,7 +65,10 @@ def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
 
 def common_type(*arrays: Any) -> Any:
     """Return the floating scalar type that holds every array's elements."""
-    return scalar_type(np.common_type(*[_hollow("common_type", x) for x in arrays]))
+    hollow = [_hollow("common_type", x) for x in arrays]
+    # NumPy does not count bfloat16 as a number.
+    known = [np.empty(0, "f4") if is_half(x.dtype) and x.dtype != "f2" else x for x in hollow]
+    return scalar_type(np.common_type(*known))
 
 
 def min_scalar_type(a: Any, /) -> DType:

@@ -7,7 +7,7 @@ CASES = [
         np.can_cast(x, np.float32), np.can_cast(x.dtype, int, "same_kind")
         [np.issubdtype(x.dtype, t) for t in (np.integer, np.floating, np.number, np.float32, float)]
         np.isdtype(x.dtype, "real floating"), np.isdtype(x.dtype, (np.int64, "bool"))
-        np.common_type(x), np.mintypecode([x, "f"])  # NumPy >= 2.4
+        np.common_type(x), np.mintypecode([x, "f"])
         np.typename(x.dtype.char)  # NumPy < 2.5
         np.min_scalar_type(x)
         np.shape(x), np.shape([x, y]), np.ndim(x), np.size(x), np.iterable(x)
