@@ -85,3 +85,12 @@ def test_a_polynomial_pickles_and_stays_on_its_device(main_device):
 def test_bad_input_is_explained(error, message, call):
     with pytest.raises(error, match=message):
         call(xp.asarray([1.0, 2, 3], device="cpu"))
+
+
+@on("cpu")
+@pytest.mark.parametrize("shape", [(40_000, 4), (200, 64), (200, 65)], ids=str)
+def test_least_squares_of_few_columns_and_of_many(device, shape):
+    a, b = random_array(shape, "f8"), random_array(shape[0], "f8", 1)
+    found = np.linalg.lstsq(xp.to_device(a, device), xp.to_device(b, device))
+    for ours, theirs in zip(found, numpy.linalg.lstsq(a, b), strict=True):
+        assert_close(ours, numpy.asarray(theirs), 1e-12, 1e-14)
