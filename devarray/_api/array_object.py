@@ -18,14 +18,14 @@ from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import cast
 from devarray._dispatch.checks import fitted, require_writable
 from devarray._dispatch.compaction import compacted
-from devarray._dispatch.compute import apart_from, assign, compute, filled, new_view, overwrite
+from devarray._dispatch.compute import apart_from, assign, compute, filled, new_view
 from devarray._dispatch.deferral.elements import (
     known_scalar,
     read_element,
     read_pending_element,
     write_element,
 )
-from devarray._dispatch.deferral.masks import assign_selected, choice, selected
+from devarray._dispatch.deferral.masks import assign_selected, assign_where, selected
 from devarray._dispatch.deferral.writes import TEMPORARY, assign_pending
 from devarray._dispatch.keys import (
     Selection,
@@ -102,8 +102,7 @@ def set_item(x: DeviceArray, key: Any, value: Any, /) -> None:
         return
     source = _source(x, value)
     if mask and source.ndim == 0:
-        plan = device._engine.plan_map(choice(source.dtype, data.dtype))
-        overwrite(device, plan, data, (mask, source, data))
+        assign_where(device, data, mask, source)
         return
     if mask and x.ndim > 1 and (line := x._view.try_reshape((x.size,))):  # one index is enough
         selection = Selection(line, 0, (compacted(device, mask, None),), True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from devarray._api import creation, elementwise, indexing, manipulation, searching, utility
 from devarray._array import DeviceArray, as_result, wrap
+from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
-from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.checks import (
     fitted,
     normalize_axis,
@@ -16,7 +16,8 @@ from devarray._dispatch.checks import (
     require_kind,
     require_ndim,
 )
-from devarray._dispatch.compute import assign, reduce
+from devarray._dispatch.compute import reduce
+from devarray._dispatch.deferral.masks import assign_where
 from devarray._dispatch.index_arrays import Index, check_bounds
 from devarray._dispatch.operands import SCALARS, as_scalar, common_device, promote
 from devarray._numpy.arguments import (
@@ -220,7 +221,7 @@ def copyto(dst: Target, src: Operand, casting: Any = "same_kind", where: Operand
         return
     mask = mask_over("copyto", dst, where)._view
     if isinstance(src, DeviceArray):
-        source: Value = cast(fitted("copyto", src._view, dst.shape), dst.dtype)
+        source: View | dtypes.Scalar = fitted("copyto", src._view, dst.shape)
     else:
         source = as_scalar("copyto", src, dst.dtype)
-    assign(device, dst._view, term("where", mask, source, dst._view))
+    assign_where(device, dst._view, mask, source)

@@ -21,6 +21,7 @@ from devarray._dispatch.checks import (
     require_writable,
 )
 from devarray._dispatch.deferral import fuse
+from devarray._dispatch.deferral.masks import assign_where, may_rewrite
 from devarray._dispatch.operands import as_array, promote, promotion_key
 from devarray._extras import segments
 from devarray._numpy.arguments import NOT_GIVEN, as_mask, as_operand, require_casting_rule, store
@@ -193,10 +194,13 @@ class ufunc:
         results = [results] if self.nout == 1 else [*results]
         others = [array for array in (mask, *outputs) if array is not None]
         shape = broadcast_shape(name, results[0].shape, *[array.shape for array in others])
+        is_blended = mask is not None and all(
+            out is None or may_rewrite(device, out._view) for out in outputs
+        )
         for number, out in enumerate(outputs):
             if out is not None:
                 _require_storable(name, results[number].dtype, shape, out, casting)
-            if mask is not None:
+            if mask is not None and (is_blended or out is None):
                 results[number] = _masked(mask, results[number], out)
             if out is None and results[number].shape != shape:
                 results[number] = broadcast_to(results[number], shape).copy()
@@ -207,7 +211,10 @@ class ufunc:
             if self.nout > 1:
                 require_writable(name, out)  # computes the other result, which may read `out`
             is_new = all(results[number] is not operand for operand in operands)
-            store(name, results[number], out, "unsafe", broadcasts=True, is_last_use=is_new)
+            if mask is None or is_blended:
+                store(name, results[number], out, "unsafe", broadcasts=True, is_last_use=is_new)
+            else:
+                assign_where(device, out._view, mask._view, results[number]._view)
             results[number] = out
         return results
 

@@ -13,7 +13,7 @@ import pytest
 import devarray as xp
 import devarray.numpy as dnp
 from devarray._core.memory import backlog
-from devarray._dispatch.deferral import evaluation, writes
+from devarray._dispatch.deferral import evaluation, masks, writes
 from tests.support.arrays import assert_close, assert_equal, laid_out, random_array
 from tests.support.configurations import on
 from tests.support.deferral import NEVER, deferring, is_pending
@@ -130,6 +130,57 @@ def test_a_value_that_only_c_code_holds_outlasts_its_assignment(device):
 
 
 @on("cpu")
+def test_a_value_that_only_its_view_holds_outlasts_its_assignment(device):
+    a, x = large(device)
+    for key, chosen in ((..., ...), (x > 0, a > 0)):
+        part = (x[key] * 2)[1:]
+        x.__setitem__(key, part.base)
+        a[chosen] *= 2
+        assert_equal(x, a)
+        assert_equal(part, a[chosen][1:])
+
+
+MASKED_WRITES = {
+    "scalar": lambda x, mask, y: operator.setitem(x, mask, 2),
+    "selection": lambda x, mask, y: operator.setitem(x, mask, y[mask] * 2),
+    "copyto": lambda x, mask, y: dnp.copyto(x, y.astype("f8") * 2, where=mask),
+    "ufunc": lambda x, mask, y: dnp.add(y, y, out=x, where=mask),
+}
+
+
+@on("cpu")
+@pytest.mark.parametrize("write", MASKED_WRITES.values(), ids=MASKED_WRITES)
+@pytest.mark.parametrize("size", [100, 300_000])
+@pytest.mark.parametrize("other", ["thread", "process"])
+def test_a_masked_write_leaves_the_other_elements_to_others(device, write, size, other):
+    chosen, host = np.random.default_rng(0).random(size) < 0.5, np.zeros(size, "f4")
+    x = xp.asarray(host, device=device, copy=other == "thread")
+    mask, y = xp.to_device(chosen, device), xp.ones(size, dtype="f4", device=device)
+    with ThreadPoolExecutor(1) as threads, xp.profile() as p:
+        if other == "thread":
+            threads.submit(int)  # which then stays, idle
+        write(x, mask, y)
+    assert not any("where" in kernel.name for kernel in p.kernels)  # which stores every element
+    assert_equal(x, np.where(chosen, np.float32(2), 0))
+
+
+@on("cpu")
+def test_threads_that_assign_by_disjoint_masks_lose_nothing(device):
+    mask = xp.to_device(np.random.default_rng(0).random(1 << 21) < 0.5, device)
+    both, start = [mask, xp.to_device(~mask.to_host(), device)], threading.Barrier(2)
+
+    def fill(x, own):
+        start.wait()
+        x[own] = 2
+
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(5):
+            x = xp.zeros(mask.shape, device=device)
+            list(threads.map(fill, [x, x], both))
+            assert xp.all(x == 2)
+
+
+@on("cpu")
 def test_windows_that_overlap_are_not_updated_twice(device):
     a, x = large(device, shape=300_000)
     for m, y in ((np, a), (dnp, x)):
@@ -140,7 +191,8 @@ def test_windows_that_overlap_are_not_updated_twice(device):
 
 @on("cpu", "opencl")
 @pytest.mark.parametrize(("least", "is_one_map"), [(0, True), (2, False)])
-def test_an_assignment_by_a_dense_mask_is_one_map(device, least, is_one_map):
+def test_an_assignment_by_a_dense_mask_is_one_map(device, least, is_one_map, monkeypatch):
+    monkeypatch.setattr(masks, "is_alone", lambda: True)  # a test runner may have threads
     a, b = (np.random.default_rng(seed).standard_normal(SHAPE, "f4") for seed in (0, 1))
     a[0, :3] = np.nan, -0.0, np.inf
     x, y, mask = (xp.to_device(host, device) for host in (a, b, b > least))

@@ -5,20 +5,33 @@ The count cannot wait, since it is the result's shape. Selections by one mask sh
 
 from functools import lru_cache, partial
 
+import numpy as np
+
 from devarray._array import DeviceArray, wrap, wrap_result
 from devarray._core.engine import Compaction
 from devarray._core.memory.view import View
-from devarray._core.ops.dtypes import DType, bool_, kind_of
+from devarray._core.ops.dtypes import DType, Scalar, bool_, kind_of
 from devarray._core.ops.expression import Expression, Slot, cast, conversion, lower, term
 from devarray._core.ops.operations import OPERATIONS
 from devarray._core.plans import MOST_PLANS
+from devarray._core.threads import is_alone
 from devarray._dispatch.compaction import compacted, flattened
+from devarray._dispatch.compute import apart_from, copied, overwrite
 from devarray._dispatch.deferral import policy
 from devarray._dispatch.deferral.calls import holder_of, listed, rebuilt
 from devarray._dispatch.deferral.evaluation import MapNode, OpaqueNode
 from devarray._dispatch.deferral.graph import Node, is_shared, nobody, outline, pending_nodes
-from devarray._dispatch.deferral.writes import is_lost, is_plain, pending_node, recover, write_fused
+from devarray._dispatch.deferral.writes import (
+    is_lost,
+    is_plain,
+    pending_node,
+    recover,
+    spendable,
+    write_fused,
+)
 from devarray._runtime.device import Device
+
+_REWRITTEN_FROM = 1 << 11  # elements, on the host
 
 
 class _Selection(OpaqueNode):
@@ -71,14 +84,39 @@ def _earlier_count(device: Device, mask: View) -> Compaction | None:
     return None
 
 
+def assign_where(device: Device, target: View, mask: View, source: View | Scalar) -> None:
+    """Write where `mask` is true. Views broadcast to `target`, and a scalar has its dtype."""
+    is_few = device._context.is_host and target.size < _REWRITTEN_FROM
+    if not is_few and may_rewrite(device, target):
+        plan = device._engine.plan_map(choice(source.dtype, target.dtype))
+        overwrite(device, plan, target, (mask, source, target))
+        return
+    device._context.backlog.before_write(target)
+    if isinstance(source, View):
+        is_alike = source.dtype == target.dtype
+        source = (
+            apart_from(device, source, target) if is_alike else copied(device, source, target.dtype)
+        )
+    values = source.numpy() if isinstance(source, View) else source
+    np.copyto(target.numpy(), values, where=apart_from(device, mask, target).numpy())
+
+
+def may_rewrite(device: Device, target: View) -> bool:
+    """Whether a masked write may store to every position, unnoticed by those who use the others.
+
+    A device orders the work on an array, but the host's threads and processes run side by side.
+    """
+    return not device._context.is_host or (is_alone() and not is_shared(target))
+
+
 def assign_selected(x: DeviceArray, mask: View, value: DeviceArray, is_temporary: bool) -> bool:
     """Do `x[mask] = value` as one map, if `value` is made of selections by `mask`. Tell if so."""
     device, target, node = x._device, x._view, pending_node(value)
     is_convertible = value.dtype == target.dtype or kind_of(value.dtype) != "c"
-    if node is None or not is_convertible or not is_plain(target):
+    if node is None or not (is_convertible and is_plain(target) and may_rewrite(device, target)):
         return False
     is_kept_whole = value.dtype == target.dtype and mask.storage is not target.storage
-    spent = node if is_temporary and is_kept_whole else None
+    spent = spendable(value) if is_temporary and is_kept_whole else None
     device._context.backlog.before_write(target, spent)
     if not write_fused(device, target, partial(_everywhere, node, mask, target), spent):
         return False

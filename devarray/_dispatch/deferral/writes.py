@@ -77,7 +77,7 @@ def write(
     `last_use` is one that will not be needed. Tell whether its inputs were overwritten instead.
     """
     context, expression = device._context, cast_to(expression, target.dtype)
-    spent = pending_node(last_use)
+    spent = spendable(last_use)
     context.backlog.before_write(target, spent)
     if (
         target.size
@@ -126,6 +126,12 @@ def _copy(node: Node, source: View) -> View:
 def pending_node(x: DeviceArray | None) -> Node | None:
     data = None if x is None else x._contents
     return data if isinstance(data, JOINABLE) and data.view is None else None
+
+
+def spendable(x: DeviceArray | None) -> Node | None:
+    """Return the node of a seeming temporary, unless a view could be what refers to that."""
+    node = pending_node(x)
+    return None if node is None or node.has_windows else node
 
 
 def is_lost(spent: Node | None) -> bool:

@@ -5,21 +5,21 @@ a second, in which our own work runs at half its speed.
 """
 
 import ctypes
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from devarray._engines.host.threads import WORKER_PREFIX, Result
+from devarray._core.threads import is_alone
+from devarray._engines.host.threads import Result
 
 SIDES = range(26, 65)  # of the real matrices whose `eigh` has the same bits on one thread
 
 
 def on_one_thread(call: Callable[[], Result], side: int) -> Result:
     """The setting is the whole process's, so it stays if another thread might call BLAS."""
-    if side not in SIDES or not _is_alone() or (controls := _controls()) is None:
+    if side not in SIDES or not is_alone() or (controls := _controls()) is None:
         return call()
     get_count, set_count = controls
     usual = get_count()
@@ -28,10 +28,6 @@ def on_one_thread(call: Callable[[], Result], side: int) -> Result:
         return call()
     finally:
         set_count(usual)
-
-
-def _is_alone() -> bool:
-    return sum(not thread.name.startswith(WORKER_PREFIX) for thread in threading.enumerate()) == 1
 
 
 @cache

@@ -13,11 +13,10 @@ from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from devarray._core.quiet import quietly
+from devarray._core.threads import WORKER_PREFIX
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-WORKER_PREFIX = "devarray-"  # of their names
 
 
 @cache
