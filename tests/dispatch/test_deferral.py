@@ -19,6 +19,7 @@ from tests.support.configurations import on
 from tests.support.deferral import NEVER, deferring, is_pending
 
 SHAPE = (600, 500)
+KNOWS_TEMPORARIES = sys.version_info < (3, 14)  # later, a local name adds no reference
 
 
 def large(device, seed=0, shape=SHAPE, dtype="f4"):
@@ -103,7 +104,7 @@ def test_an_array_is_replaced_by_a_function_of_itself_in_one_pass(device):
     with xp.profile() as p:
         xp.fuse(step)()
     a[1:] = (a[1:] + 1) * 0.5
-    assert len(p.kernels) == 1
+    assert len(p.kernels) == (1 if KNOWS_TEMPORARIES else 2)
     assert_equal(x, a)
 
 
@@ -190,7 +191,7 @@ def test_windows_that_overlap_are_not_updated_twice(device):
 
 
 @on("cpu", "opencl")
-@pytest.mark.parametrize(("least", "is_one_map"), [(0, True), (2, False)])
+@pytest.mark.parametrize(("least", "is_one_map"), [(0, KNOWS_TEMPORARIES), (2, False)])
 def test_an_assignment_by_a_dense_mask_is_one_map(device, least, is_one_map, monkeypatch):
     monkeypatch.setattr(masks, "is_alone", lambda: True)  # a test runner may have threads
     a, b = (np.random.default_rng(seed).standard_normal(SHAPE, "f4") for seed in (0, 1))
