@@ -154,7 +154,7 @@ def defer_reduction(
         if isinstance(source, View):
             if device._context.is_host or is_shared(source):  # nothing to gain, or not safe
                 return None
-        elif not (isinstance(source, MapNode) and _is_joinable(device, source)):
+        elif not (isinstance(source, MapNode) and is_joinable(device, source)):
             return None
         node = ReduceNode(device, reduction, casts, source, holder_of(x), axes, kept, finish)
         result = listed(wrap_result(device, node), node)
@@ -207,7 +207,7 @@ def map_node(
         if isinstance(argument, DeviceArray):
             data = argument._contents
             layouts.append((data.shape, data.strides))
-            if type(data) is MapNode and data.shape == shape and _is_joinable(device, data):
+            if type(data) is MapNode and data.shape == shape and is_joinable(device, data):
                 argument = data
             else:
                 holder = holder_of(argument)
@@ -239,12 +239,12 @@ def _operand(device: Device, data: View | Pending, size: int, is_copy: bool) -> 
     is_free = not node.steps or (is_copy and node.steps == 1 and not node.is_heavy)
     if (
         not is_free and (data.size < size or (data is not node and data.has_repeats))
-    ) or not _is_joinable(device, node):
+    ) or not is_joinable(device, node):
         raise InTheWay(node)
     return _through(data) if isinstance(data, Window) else node
 
 
-def _is_joinable(device: Device, node: Node) -> bool:
+def is_joinable(device: Device, node: Node) -> bool:
     is_pending = node.view is None and isinstance(node, JOINABLE)
     return is_pending and node.timeline is device._context.current.timeline
 

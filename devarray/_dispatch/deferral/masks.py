@@ -18,7 +18,7 @@ from devarray._core.threads import is_alone
 from devarray._dispatch.compaction import compacted, flattened
 from devarray._dispatch.compute import apart_from, copied, overwrite
 from devarray._dispatch.deferral import policy
-from devarray._dispatch.deferral.calls import holder_of, listed, rebuilt
+from devarray._dispatch.deferral.calls import holder_of, is_joinable, listed, rebuilt
 from devarray._dispatch.deferral.evaluation import MapNode, OpaqueNode
 from devarray._dispatch.deferral.graph import Node, is_shared, nobody, outline, pending_nodes
 from devarray._dispatch.deferral.writes import (
@@ -132,7 +132,7 @@ def _select_again(node: Node, source: View, mask: View) -> View:
 def _everywhere(value: Node, mask: View, target: View) -> Node | None:
     """Return a node of `value` where `mask` is true and `target` elsewhere, if that is quicker."""
     device, nodes = value.device, pending_nodes([value])
-    if value.timeline is not device._context.current.timeline or len(value.shape) != 1:
+    if not is_joinable(device, value) or len(value.shape) != 1:
         return None
     copies: dict[Node, Node] = {}
     for node in nodes:

@@ -21,6 +21,7 @@ from devarray._dispatch.deferral.calls import (
     depends_on_layout,
     has_pending,
     holder_of,
+    is_joinable,
     listed,
     map_node,
     ready,
@@ -96,10 +97,9 @@ def write(
 
 
 def _root(device: Device, expression: Expression, shape: Shape, arguments: Sequence[Any]) -> Node:
-    if not expression.steps and type(node := arguments[0]._contents) is MapNode:
-        is_joinable = node.view is None and node.timeline is device._context.current.timeline
-        if is_joinable and node.shape == shape:
-            return node
+    node = None if expression.steps else arguments[0]._contents
+    if type(node) is MapNode and node.shape == shape and is_joinable(device, node):
+        return node
     return map_node(device, expression, shape, arguments)
 
 
