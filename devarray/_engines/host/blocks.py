@@ -172,14 +172,15 @@ class Blocks:
 
     def _tile(self, number: int, window: Window, temporaries: Temporaries) -> HostArray:
         """Return a window of an operand that does not change along the first axis."""
-        key, rows = (self, "tile", number), window[0].stop - window[0].start
+        key, source, shape = (self, "tile", number), self._given[number], window_shape(window)
+        # A constant is repeated singly, since whole rows may be far wider than a window.
+        row, rows = (source[0, ...], shape[0]) if source.ndim else (source, prod(shape))
         tile: HostArray | None = temporaries.kept.get(key)
         if tile is None or len(tile) < rows:
-            source = self._given[number]
-            tile = temporaries.empty(key, (rows, *self._reading.shape[1:]), source.dtype)
-            _repeat_row(source[0] if source.ndim else source, tile)
+            tile = temporaries.empty(key, (rows, *row.shape), source.dtype)
+            _repeat_row(row, tile)
             temporaries.kept[key] = tile
-        return tile[(slice(rows), *window[1:])]
+        return tile[(slice(rows), *window[1:])] if source.ndim else tile[:rows].reshape(shape)
 
     def _temporaries(
         self, shape: Shape, temporaries: Temporaries, unused: Sequence[int] = ()

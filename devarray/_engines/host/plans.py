@@ -233,4 +233,4 @@ def concat(engine: Engine, out: View, pieces: Sequence[View], axis: int) -> None
     if is_large or profiling.listeners:
         concat_by_maps(engine, out, pieces, axis, _INTERLEAVED_AT_ONCE)
     else:
-        _concatenate([piece.numpy() for piece in pieces], axis, out.numpy())
+        quiet_context().run(_concatenate, [piece.numpy() for piece in pieces], axis, out.numpy())

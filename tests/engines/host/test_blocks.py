@@ -1,5 +1,6 @@
 """The host's ways through large maps and reductions, against NumPy on whole arrays."""
 
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -89,6 +90,25 @@ def test_bounds_that_are_scalars(size):
     a = numbers(size)
     a[::1001] = np.nan
     agrees(lambda m, x: m.minimum(m.maximum(x, -2), x[1]) * x[1], a)
+
+
+def test_a_scalar_bound_takes_the_memory_of_a_window_and_not_of_its_rows():
+    a = numbers(256, 8191, dtype="f8")
+    x, y, out = (xp.asarray(v, device=CPU, copy=True) for v in (a, a.T.copy(), a))
+    with host_threads(1):
+        for _ in range(2):  # the first leaves its buffers for the second
+            tracemalloc.start()
+            out[...] = xp.maximum(x + y.T, 1.0)
+            found, peak = np.asarray(out), tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+    assert np.array_equal(found, np.maximum(a + a, 1))
+    assert peak < a.nbytes / 8
+
+
+@pytest.mark.parametrize("size", [3, windows.BLOCK_BYTES // 4])
+def test_joining_widens_a_signalling_nan_without_a_warning(size):
+    nans = xp.asarray(np.full(size, 0x7F800001, "u4").view("f4"), device=CPU)
+    assert xp.isnan(xp.concat([nans, xp.zeros(1, device=CPU)])).tolist() == [True] * size + [False]
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8"])
