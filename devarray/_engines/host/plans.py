@@ -208,6 +208,8 @@ def plan_reduce(
             if len(axes) < values.ndim:
                 return reduce_values(values, axes)
             values = values.transpose(axes).ravel()
+        elif values.strides[0] < 0:  # given `out`, NumPy 2.1 would go in the order of memory
+            values = values.copy()
         quiet_context().run(at_once, values, 0, out=(result := np.empty((), dtype)))
         return unpooled(result, (), dtype, 1)
 

@@ -115,22 +115,7 @@ def test_joining_widens_a_signalling_nan_without_a_warning(size):
 def test_the_sum_of_a_row_does_not_depend_on_the_other_rows(dtype):
     rng = np.random.default_rng(0)
     lengths = (pairwise.SEGMENTED_FROM - 1, pairwise.SEGMENTED_FROM, windows.BLOCK_BYTES // 4 + 1)
-    for width in (
-        1,
-        2,
-        3,
-        4,
-        7,
-        8,
-        9,
-        15,
-        16,
-        40,
-        256,
-        257,
-        reduce.AT_ONCE,
-        *lengths,
-    ):
+    for width in (1, 2, 3, 4, 7, 8, 9, 15, 16, 40, 256, 257, reduce.AT_ONCE, *lengths):
         a = rng.random((300 if width < 1000 else 5, 2 * width), "f4").astype(dtype) / 3
         a[1] = -a[1] * 0
         for x in (xp.to_device(a, CPU)[:, :width], xp.to_device(a, CPU)[:, ::-2]):
