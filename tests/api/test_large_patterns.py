@@ -99,6 +99,9 @@ def test_where_on_the_host_moves_bits_and_may_overwrite_an_operand(pattern, dtyp
             assert xp.to_host(operands[target]).tobytes() == expected
     found = xp.where(xp.asarray(mask, device="cpu"), a[1], xp.asarray(b, device="cpu")[::-1])
     assert xp.to_host(found).tobytes() == np.where(mask, a[1], b[::-1]).tobytes()
+    zero = a.dtype.type(0)
+    found = xp.where(xp.asarray(mask, device="cpu"), xp.asarray(b, device="cpu"), zero)
+    assert xp.to_host(found).tobytes() == np.where(mask, b, zero).tobytes()
 
 
 @pytest.mark.parametrize("name", ["any", "argmin", "all", "argmax", "min", "max", "count_nonzero"])

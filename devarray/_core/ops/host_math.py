@@ -9,6 +9,7 @@ from devarray._core.ops.dtypes import HostArray, kind_of, working_float
 
 _BLENDED_FROM = 4096  # elements
 _RUN_BYTES = 200  # runs of this length are quicker to copy than to blend
+_RARE_BYTES = 2000  # and with one exception in so many, even than to blend with zero
 
 
 def cast(x: Any, out: HostArray) -> None:
@@ -43,10 +44,19 @@ def where(condition: Any, x1: Any, x2: Any, out: HostArray) -> None:
         return
     if out.itemsize == 1 and np.may_share_memory(out, condition):
         condition = condition.copy()
-    is_held = holds_first or holds_second
+    is_held, count = holds_first or holds_second, np.count_nonzero(condition)
+    if count in (0, out.size):  # as when it guards against a value that is not there
+        if not (holds_first if count else holds_second):
+            out[...] = x1 if count else x2
+        return
     has_zero = any(not x.ndim and not any(x.tobytes()) for x in (x1, x2))
-    if out.itemsize > 8 or ((is_held or not has_zero) and _has_long_runs(condition, out.itemsize)):
-        if holds_first or (not is_held and 2 * np.count_nonzero(condition) > out.size):
+    is_rare = _RARE_BYTES * min(count, out.size - count) < out.nbytes
+    if (
+        is_rare
+        or out.itemsize > 8
+        or ((is_held or not has_zero) and _has_long_runs(condition, out.itemsize))
+    ):
+        if holds_first or (not is_held and 2 * count > out.size):
             condition, x1, x2 = ~condition, x2, x1
         if not is_held:
             out[...] = x2
