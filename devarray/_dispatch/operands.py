@@ -62,7 +62,9 @@ def as_array(
     if isinstance(x, np.generic):
         dtype = nearest_dtype(device, dtypes.as_dtype(function, x.dtype))
     host = host_data.to_numpy(function, x, types, device, dtype)
-    borrowed = host_data.shared(function, host) if device is CPU else None
+    # Numbers are copied, since no work on borrowed memory is put off.
+    is_borrowed = device is CPU and isinstance(x, np.ndarray)
+    borrowed = host_data.shared(function, host) if is_borrowed else None
     array = host_data.uploaded(function, device, host) if borrowed is None else borrowed
     if isinstance(x, np.ndarray):
         array._stands_for = x

@@ -45,6 +45,18 @@ def test_a_chain_with_slices_is_one_pass(device):
     assert_equal(result, (a * b + 1)[1:, ::2] - a[:-1, 1::2])
 
 
+def test_numbers_made_into_arrays_do_not_hold_up_deferral():
+    a, x = large("cpu")
+    row = list(range(SHAPE[1]))
+    shifted = dnp.add(x, row)
+    assert is_pending(shifted)
+    assert_equal(shifted, a + row)
+    with xp.profile() as p:
+        total = float(dnp.sum(x, where=x > 0))
+    assert max(kernel.nbytes for kernel in p.kernels) < 2 * a.nbytes  # nothing is stored
+    assert total == pytest.approx(a.sum(where=a > 0, dtype="f8"), rel=1e-6)
+
+
 def test_the_host_puts_off_smaller_arrays_only_if_they_would_leave_the_cache():
     x = xp.ones((350, 350), dtype=xp.float64, device="cpu")
     narrow, few = xp.astype(x, xp.float32), x[:100]
