@@ -111,14 +111,7 @@ def _by_windows(device: Device, signal: View, taps: View, lead: int, count: int)
 def _by_shifts(device: Device, signal: View, taps: View, lead: int, count: int) -> View:
     """Add up shifted views of the signal, where the kernel lies wholly inside it."""
     out, inside = device._context.empty((count,), taps.dtype), signal.size - taps.size + 1
-    terms = [
-        term("multiply", cast(signal.slice(0, k, k + inside), taps.dtype), taps.select(0, k))
-        for k in range(taps.size)
-    ]
-    middle = out.slice(0, lead, lead + inside)
-    for first in range(0, taps.size, _SHIFTS_A_PASS):
-        some: list[Value] = [*[middle] * bool(first), *terms[first : first + _SHIFTS_A_PASS]]
-        assign(device, middle, functools.reduce(functools.partial(term, "add"), some))
+    _add_shifts(device, out.slice(0, lead, lead + inside), signal, taps)
     for end, part, early in (
         (out.slice(0, 0, lead), signal.slice(0, 0, taps.size - 1), lead),
         (out.slice(0, lead + inside, None), signal.slice(0, inside, None), 0),
@@ -126,6 +119,21 @@ def _by_shifts(device: Device, signal: View, taps: View, lead: int, count: int) 
         if end.size:
             assign(device, end, _by_windows(device, part, taps, early, end.size))
     return out
+
+
+def _add_shifts(device: Device, out: View, signal: View, taps: View) -> None:
+    if device._context.is_host and kind_of(taps.dtype) == "f" and taps.size > _SHIFTS_A_PASS:
+        # There each step is a pass, but a product with overlapping windows is one loop.
+        windows = contiguous(device, signal, taps.dtype).restride((out.size, taps.size), (1, 1))
+        device._engine.matmul(out.reshape((out.size, 1)), windows, taps.reshape((taps.size, 1)))
+        return
+    terms = [
+        term("multiply", cast(signal.slice(0, k, k + out.size), taps.dtype), taps.select(0, k))
+        for k in range(taps.size)
+    ]
+    for first in range(0, taps.size, _SHIFTS_A_PASS):
+        some: list[Value] = [*[out] * bool(first), *terms[first : first + _SHIFTS_A_PASS]]
+        assign(device, out, functools.reduce(functools.partial(term, "add"), some))
 
 
 def _by_matrix_products(

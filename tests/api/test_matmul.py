@@ -5,6 +5,7 @@ import pytest
 from numpy.exceptions import AxisError
 
 import devarray as xp
+import devarray.numpy as dnp
 from devarray._engines.kernels.matmul.tuning import LONGEST_SPAN, SHORTEST_SPAN, THIN_SIDE
 from tests.support.arrays import DTYPES, LAYOUTS, assert_equal, laid_out, random_array
 from tests.support.configurations import on
@@ -115,6 +116,19 @@ def test_infinities_meet_no_padding(device):
     expected = np.full((20, 21), 19, "f4")
     expected[0], expected[:, 3], expected[5] = np.inf, -np.inf, np.nan
     assert_equal(xp.to_device(a, device) @ xp.to_device(b, device), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8"])
+@pytest.mark.parametrize(("length", "width"), [(3000, 5), (140_000, 5), (3000, 40), (300, 200)])
+def test_overlapping_windows_times_a_vector(dtype, length, width):
+    line, weights = random_array(length + 1, dtype, 1), random_array(width, dtype, 2)
+    x, w = xp.to_device(line, "cpu"), xp.to_device(weights, "cpu")
+    windows = dnp.lib.stride_tricks.sliding_window_view(x[1:], width)
+    expected = np.lib.stride_tricks.sliding_window_view(line[1:], width)
+    assert_product(windows @ w[::-1], np.matmul, expected, weights[::-1])
+    x[100] = np.nan
+    spoilt = np.flatnonzero(np.isnan(xp.to_host(windows @ w)))
+    assert spoilt.tolist() == list(range(max(100 - width, 0), 100))
 
 
 def test_mixed_dtypes_promote(main_device):

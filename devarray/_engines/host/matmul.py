@@ -3,6 +3,7 @@
 from math import prod
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from devarray._core.memory import layout
 from devarray._core.memory.layout import Shape
@@ -18,6 +19,7 @@ _PRODUCTS_PER_THREAD = 1 << 19
 _BLAS_SPEEDUP = 4  # over NumPy's own loops, at the least
 _TINY_PRODUCT, _MANY_RESULTS = 48, 1 << 16  # multiplications in one of a stack; elements in all
 _STACKED_ELEMENTS = 1 << 17  # of such matrices, in one thread's cache
+_WINDOWS_AT_ONCE = 1 << 16
 _SHORT_ROW = 16  # too short for `einsum`'s vector loop
 _PANEL_BYTES = 1 << 18  # of the right operand, which stays in cache while every row passes over it
 
@@ -30,7 +32,9 @@ def matmul_arrays(out: HostArray, a: HostArray, b: HostArray) -> None:
     if kind_of(out.dtype) in dtypes.FLOATING:
         if not is_small and min(rows, columns) > 1:
             a, b = _for_blas(a), _for_blas(b)
-        if products < _PRODUCTS_PER_THREAD or kind_of(out.dtype) == "c":
+        if not is_small and columns == 1 and out.ndim == 2 and _are_real_windows(a):
+            _correlate(out[:, 0], a, b[:, 0])
+        elif products < _PRODUCTS_PER_THREAD or kind_of(out.dtype) == "c":
             quiet_context().run(np.matmul, a, b, out)
         else:
             a, b = (np.broadcast_to(x, out.shape[:-2] + x.shape[-2:]) for x in (a, b))
@@ -59,6 +63,23 @@ def _large_and_real(out: HostArray, a: HostArray, b: HostArray) -> None:
         run_parallel(lambda n: multiply_thin(out[n], a[n], b[n]), np.ndindex(*stack))
     else:
         quiet_context().run(np.matmul, a, b, out)
+
+
+def _are_real_windows(a: HostArray) -> bool:
+    """Whether the rows are many, and each starts one element after the last."""
+    is_sliding = a.strides == (a.itemsize, a.itemsize) and 1 < a.shape[1] < len(a)
+    return is_sliding and kind_of(a.dtype) == "f"
+
+
+def _correlate(out: HostArray, windows: HostArray, weights: HostArray) -> None:
+    """BLAS takes no rows that overlap, but NumPy has a loop for just these."""
+    line = as_strided(windows, (len(out) + weights.size - 1,), (windows.itemsize,))
+
+    def run(start: int) -> None:
+        end = start + _WINDOWS_AT_ONCE
+        out[start:end] = np.correlate(line[start : end + weights.size - 1], weights)
+
+    run_parallel(run, range(0, len(out), _WINDOWS_AT_ONCE))
 
 
 def _across_the_stack(out: HostArray, a: HostArray, b: HostArray) -> None:

@@ -104,6 +104,7 @@ CASES = [
         np.convolve(x, y[:9], "same")
         np.convolve(x, y[:10])
         np.convolve(x, y[:33], "valid")
+        np.correlate(np.tile(x, 4)[::-2], y[:7], "same")
         np.correlate(x[:600], y, "same")
         np.convolve(x, y[:4000])
         """,
