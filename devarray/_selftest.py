@@ -311,6 +311,7 @@ CHECKS = (
     Check("thin products", _thin_products, "f", "f"),
     Check("fft", lambda n, x, y: (n.fft.fft(x), n.fft.ifft(x[:37, :], axis=0)), "FD", "c"),
     Check("real fft", lambda n, x, y: n.fft.irfft(n.fft.rfft(x)), "f", "f"),
+    Check("long fft", lambda n, x, y: n.fft.irfft(n.fft.rfft(_tall(n, x, 4))), "f", "f"),
     Check("solve", lambda n, x, y: n.linalg.solve(_dominant(n, x), y), "f", dtypes.FLOATING),
     Check("cholesky", lambda n, x, y: n.linalg.cholesky(_dominant(n, x)), "f", dtypes.FLOATING),
     Check("eigvalsh", lambda n, x, y: n.linalg.eigvalsh(_dominant(n, x)), "f", dtypes.FLOATING),

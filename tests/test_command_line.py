@@ -132,7 +132,7 @@ def test_the_checks_launch_every_kernel():
     two_cores = Rig("cpu", optimize=True, compute_units=2).backend
     sorts = named("sort", "argsort", "short rows", "few distinct", "all distinct", "many keys")
     others = named("matmul", "selection", "half precision", "cumulative_sum", "repeat")
-    others += named("tall matrices", "shared pass", "thin products")
+    others += named("tall matrices", "shared pass", "thin products", "long fft")
     without_complex = [c._replace(usual=c.usual.strip("FD")) for c in sorts + others]
     launched |= launched_by(without_complex, add_device("opencl", lambda: two_cores))
     assert kernels_written() - launched == set()

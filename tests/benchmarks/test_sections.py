@@ -19,7 +19,7 @@ CPU = xp.Device("cpu")
         ("algebra", "", 12),
         ("batches", "", 14),
         ("primitives", "", 9),
-        ("half", "", 11),
+        ("half", "", 12),
         ("grouping", "", 13),
         ("programs", "", 21 + 2 + 6),  # in two tables
         ("tall", "", 22),

@@ -82,7 +82,7 @@ class Recording:
     def new_programs(self):
         """Give a list that receives the text of each program first built within the block."""
         built = []
-        assemble, load, launcher = compiler.assemble, CudaBackend.load, CudaBackend.launcher
+        assemble, load, launcher = compiler.assemble, compiler.Compiler._load, CudaBackend.launcher
 
         def record_source(path, *arguments):
             assembled = assemble(path, *arguments)
@@ -90,8 +90,8 @@ class Recording:
             self.paths[assembled.text] = path
             return assembled
 
-        def record_module(backend, binary):
-            self._texts[module := load(backend, binary)] = built[-1]
+        def record_module(owner, text, name):
+            self._texts[module := load(owner, text, name)] = text
             return module
 
         def record_arguments(backend, module, name, pointers, scalar_bytes):
@@ -100,7 +100,8 @@ class Recording:
 
         with (
             mock.patch.object(compiler, "assemble", record_source),
-            mock.patch.multiple(CudaBackend, load=record_module, launcher=record_arguments),
+            mock.patch.object(compiler.Compiler, "_load", record_module),
+            mock.patch.object(CudaBackend, "launcher", record_arguments),
         ):
             yield built
 
