@@ -137,6 +137,15 @@ def test_a_reduction_works_in_smaller_groups():
         assert xp.sum(xp.to_device(host, device), axis=1).tolist() == host.sum(1).tolist()
 
 
+def test_small_pieces_are_joined_in_smaller_groups():
+    open_device(SIMULATED_CUDA)
+    device = new_simulated_gpu(0)
+    limit_groups(device._context.backend, {"void concat(": 100})
+    x = xp.to_device(np.arange(900), device)
+    with warm_up.skipped():
+        assert xp.concat((x, x[:9])).tolist() == [*range(900), *range(9)]
+
+
 def test_a_device_that_needs_smaller_groups_passes_the_driver_test():
     open_device(SIMULATED_CUDA)
     backend = new_simulated_gpu(0)._context.backend

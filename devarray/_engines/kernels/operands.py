@@ -112,7 +112,7 @@ def pointers_and_seeds(
 ) -> tuple[list[View | None], list[int]]:
     pointers: list[View | None] = []
     seeds: list[int] = []
-    for operand, access in zip(operands, chosen, strict=False):
+    for operand, access in zip(operands, chosen):  # noqa: B905, as a keyword is slow
         if isinstance(operand, View):
             pointers.append(operand)
             seeds += (0, 0)

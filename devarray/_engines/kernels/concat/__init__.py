@@ -8,7 +8,7 @@ from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import DType
 from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler, bits_type
-from devarray._engines.kernels.program import Program
+from devarray._engines.kernels.program import Program, pack
 from devarray._engines.kernels.warm_up import Allowance
 
 SMALL_PIECE = 1 << 10  # on average: finding so many elements' pieces costs less than a launch
@@ -33,12 +33,20 @@ def concat(
     program, rows, first = _program(compiler, dtype), prod(out.shape[:axis]), 0
     for start in range(0, len(pieces), _PIECES):
         some = pieces[start : start + _PIECES]
-        widths, spare = [piece.size // rows for piece in some], _PIECES - len(some)
-        elements = rows * sum(widths)
-        groups = walk.group_count(compiler.limits, elements, elements)
-        words = rows, size // rows, first, widths + [0] * spare
-        program.launch("concat", groups, out, *some, *[None] * spare, *words)
-        first += elements // rows
+        widths = [piece.size // rows for piece in some]
+        groups, spare, packed = _launch(compiler, rows, size // rows, first, *widths)
+        program.launch("concat", groups, out, *some, *spare, packed=packed)
+        first += sum(widths)
+
+
+@lru_cache(maxsize=4096)
+def _launch(
+    compiler: Compiler, rows: int, out_width: int, first: int, *widths: int
+) -> tuple[int, tuple[None, ...], bytes]:
+    """Return the number of groups, the unused pointers, and the words."""
+    elements, spare = rows * sum(widths), _PIECES - len(widths)
+    groups = walk.group_count(compiler.limits, elements, elements)
+    return groups, (None,) * spare, pack(rows, out_width, first, widths, [0] * spare)
 
 
 @lru_cache(maxsize=256)
@@ -48,5 +56,7 @@ def _allowance(compiler: Compiler, dtype: DType) -> Allowance:
 
 @lru_cache(maxsize=256)
 def _program(compiler: Compiler, dtype: DType) -> Program:
-    group_size = walk.group_size(compiler.limits)
-    return compiler.program("concat/concat.c", group_size=group_size, ELEMENT=bits_type(dtype))
+    size, element = walk.group_size(compiler.limits), bits_type(dtype)
+    return compiler.program(
+        "concat/concat.c", group_size=size, fits_any_group=True, ELEMENT=element
+    )
