@@ -251,6 +251,7 @@ def _program(
         sizes |= {"LINE_LANES": 64 // widest, "FETCHED_FROM": Cpu.FETCHED_FROM_BYTES // widest}
         if work >= Cpu.WIDEST_FROM_STEPS * slot > 0:
             snippets["functions"] = f'#include "map/widest.h"\n{snippets["functions"]}'
+            snippets["fetch"] = ""  # so much arithmetic hides the loads, and a burst would stall it
     return compiler.program(
         f"map/{kernel}.c",
         group_size=group_size,
