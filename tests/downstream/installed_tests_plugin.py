@@ -9,6 +9,9 @@ EXPECTED = {
     "expects array-api-strict's errors where the standard leaves mixed kinds open": (
         "test_incompatible_dtype"
     ),
+    "an element refuses writes, and array-api-compat cannot be told so": " ".join(
+        f"test_gh134[devarray-{mask}-{copy}]" for mask in (False, True) for copy in (None, False)
+    ),
 }
 EXPECTED_OFF_CPU = {"xarray calls np.asarray on the counts": "test_dropna"}
 
