@@ -16,10 +16,9 @@ from devarray._core.memory import backlog
 from devarray._dispatch.deferral import evaluation, masks, writes
 from tests.support.arrays import assert_close, assert_equal, laid_out, random_array
 from tests.support.configurations import on
-from tests.support.deferral import NEVER, deferring, is_pending
+from tests.support.deferral import KNOWS_TEMPORARIES, NEVER, deferring, is_pending
 
 SHAPE = (600, 500)
-KNOWS_TEMPORARIES = sys.version_info < (3, 14)  # later, a local name adds no reference
 
 
 def large(device, seed=0, shape=SHAPE, dtype="f4"):

@@ -7,7 +7,7 @@ from devarray._core.memory.backlog import Backlog
 from devarray._dispatch.deferral import graph, masks, writes
 from tests.dispatch.random_programs import FUNCTIONS, LIGHT_FUNCTIONS, Program
 from tests.support.configurations import on
-from tests.support.deferral import NEVER, deferring
+from tests.support.deferral import KNOWS_TEMPORARIES, NEVER, deferring
 
 EVERY_KIND = ["f4", "f8", "f4", "f2", "i4", "c8"]
 
@@ -52,5 +52,7 @@ def test_programs_on_kernels(device, seed):
     ids=["write", "export", "shared memory", "assigned value", "selected value"],
 )
 def test_a_missing_flush_is_noticed(device, monkeypatch, owner, name, faulty):
+    if name == "recover" and not KNOWS_TEMPORARIES:
+        pytest.skip("no value is taken for a temporary, so none needs recovering")
     monkeypatch.setattr(owner, name, faulty)
     assert any(first_difference(seed, device) is not None for seed in range(150))

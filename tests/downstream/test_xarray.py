@@ -116,7 +116,8 @@ def test_assignment(main_device, code):
     host = random_array((6, 3), "f8")
     x = xp.to_device(host, main_device)
     for data in (x, host):
-        exec(code, {"a": labelled(data)})
+        with xp.default_device(main_device):  # where xarray 2026.12 puts an assigned number
+            exec(code, {"a": labelled(data)})
     assert_equal(x, host)
 
 

@@ -1,11 +1,14 @@
 """Choosing what a device puts off, and seeing what it has."""
 
+import sys
 from contextlib import contextmanager
 
 from devarray._core.memory.view import View
 from devarray._runtime.device import NEVER
 
-__all__ = ["NEVER", "deferring", "is_pending"]
+__all__ = ["KNOWS_TEMPORARIES", "NEVER", "deferring", "is_pending"]
+
+KNOWS_TEMPORARIES = sys.version_info < (3, 14)  # later, a local name adds no reference
 
 
 @contextmanager
