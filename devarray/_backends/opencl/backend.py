@@ -24,6 +24,7 @@ from devarray._backends.opencl.platforms import (
 )
 from devarray._backends.opencl.queue import OpenCLQueue
 from devarray._core.backend import DeviceInfo, DriverUnusableError, KernelLimits, Launcher
+from devarray._core.interrupts import run_whole
 from devarray._core.memory.allocation import Allocation
 
 _CAN = cl.device_svm_capabilities
@@ -136,9 +137,11 @@ class OpenCLBackend:
         return module
 
     def launcher(self, module: cl.Program, name: str, pointers: int, scalar_bytes: int) -> Launcher:
+        made: list[Any] = []
         with programs.quietly():
-            # Given the wrapper, `Kernel` probes it in Python, and swallows a Ctrl-C meanwhile.
-            kernel: Any = cl.Kernel(module._get_prg(), name)
+            # `Kernel` calls Python code, in which a Ctrl-C is swallowed, or aborts pyopencl 2025.1.
+            run_whole(lambda: made.append(cl.Kernel(module._get_prg(), name)))
+            (kernel,) = made
             kernel.set_scalar_arg_dtypes([None] * pointers + [np.dtype(f"V{scalar_bytes}")])
         set_arguments = kernel.set_args
 
