@@ -17,7 +17,7 @@ from devarray.__main__ import main
 from devarray._backends.cuda.backend import CudaBackend
 from devarray._core.ops import dtypes
 from devarray._engines.kernels import source
-from devarray._engines.kernels.program import Program
+from devarray._engines.kernels.program import Kernel
 from devarray._runtime.device import ACCELERATORS, _new_device, add_device
 from tests.engines.kernels.rig import Rig
 from tests.support.configurations import new_simulated_gpu
@@ -101,15 +101,14 @@ def kernels_written():
 
 def launched_by(checks, device):
     """Return the kernels that checks launch on a new device, which has planned nothing yet."""
-    launched, launch = set(), Program.launch
+    launched, launch = set(), Kernel.launch
 
-    def recording(program, kernel, groups, *arguments, **options):
-        if groups:
-            launched.add((program, kernel))
-        launch(program, kernel, groups, *arguments, **options)
+    def recording(kernel, *arguments):
+        launched.add((kernel.program, kernel.name))
+        launch(kernel, *arguments)
 
     with (
-        mock.patch.object(Program, "launch", recording),
+        mock.patch.object(Kernel, "launch", recording),
         mock.patch.object(_selftest, "CHECKS", checks),
     ):
         assert [(name, error) for name, error in _selftest.run(device) if error] == []

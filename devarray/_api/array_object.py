@@ -222,6 +222,13 @@ def _ordering(function: str) -> Operator:
     return quick_operator(function, _operator(function, compare))
 
 
+_any_matmul = _operator("matmul", lambda _, x1, x2: matmul(x1, x2))
+
+
+def _matmul(x1: DeviceArray, x2: Any, /) -> DeviceArray:
+    return matmul(x1, x2) if type(x2) is DeviceArray else _any_matmul(x1, x2)
+
+
 def _unary(function: str) -> Callable[[DeviceArray], DeviceArray]:
     return lambda self, /: unary(function, self)
 
@@ -240,7 +247,7 @@ METHODS: dict[str, object] = {
     "__le__": _ordering("less_equal"),
     "__gt__": _ordering("greater"),
     "__ge__": _ordering("greater_equal"),
-    "__matmul__": _operator("matmul", lambda _, x1, x2: matmul(x1, x2)),
+    "__matmul__": _matmul,
     "__rmatmul__": _operator("matmul", lambda _, x1, x2: matmul(x2, x1)),
     "__imatmul__": _operator("matmul", lambda _, x1, x2: matmul_in_place(x1, x2)),
     **_arithmetic("add", "add"),

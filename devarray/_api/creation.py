@@ -136,7 +136,7 @@ def _new_like(
 ) -> DeviceArray:
     x = as_array(function, x)
     view = x._contents
-    if view.shape[1:] and (axes := order_of([view])):
+    if len(view.shape) > 1 and (axes := order_of([view])):
         dense = _new_like(function, permute_dims(x, axes), dtype, device, fill)
         return permute_dims(dense, inverse_permutation(axes))
     if dtype is None and device is None:

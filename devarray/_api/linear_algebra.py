@@ -32,12 +32,12 @@ def matmul(x1: DeviceArray, x2: DeviceArray, /) -> DeviceArray:
     if not (type(x1) is DeviceArray is type(x2) and x1._device is x2._device):
         x1, x2 = as_arrays("matmul", x1=x1, x2=x2)
     a, b = x1._view, x2._view
-    ranks = len(a.shape), len(b.shape)
     are_ready = a.dtype is b.dtype and a.dtype.itemsize > 2 and a.size and b.size
-    if are_ready and ranks == (2, 2) and a.shape[1] == b.shape[0]:
+    if are_ready and len(a.shape) == 2 == len(b.shape) and a.shape[1] == b.shape[0]:
         out = new_view("matmul", x1._device, (a.shape[0], b.shape[1]), a.dtype)
         x1._device._engine.matmul(out, a, b)
         return wrap(x1._device, out)
+    ranks = a.ndim, b.ndim
     if 0 in ranks:
         raise ValueError(
             f"matmul: shapes {x1.shape} and {x2.shape} include a 0-d one; scale with multiply()"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ from devarray._dispatch.compute import (
     taking_after,
 )
 from devarray._dispatch.deferral import defer_copy
-from devarray._dispatch.operands import SCALARS, are_together, as_array, as_arrays, promote
+from devarray._dispatch.operands import SCALARS, as_array, as_arrays, promote
 from devarray._runtime.device import Device
 
 _ROLLED_AT_ONCE = 3  # axes, each of which doubles the number of pieces to copy
@@ -164,14 +165,12 @@ def unstack(x: DeviceArray, /, *, axis: int = 0) -> tuple[DeviceArray, ...]:
 
 def concat(arrays: Sequence[DeviceArray], /, *, axis: int | None = 0) -> DeviceArray:
     """Join arrays along an existing axis, or with `axis=None`, end to end once flattened."""
-    pieces = _pieces("concat", arrays)
-    device, views = pieces[0]._device, [piece._view for piece in pieces]
+    device, views = _pieces("concat", arrays)
     if axis is None:
         return _join("concat", device, [reshaped(device, v, (v.size,)) for v in views], 0)
-    if not views[0].shape:
+    if not (first := views[0].shape):
         raise ValueError("concat: 0-d arrays have no axis to join along; use stack()")
-    axis = normalize_axis("concat", axis, len(views[0].shape))
-    first = views[0].shape
+    axis = normalize_axis("concat", axis, len(first))
     for view in views:
         if (shape := view.shape) != first and (
             len(shape) != len(first) or with_extent(shape, axis, first[axis]) != first
@@ -182,26 +181,30 @@ def concat(arrays: Sequence[DeviceArray], /, *, axis: int | None = 0) -> DeviceA
 
 def stack(arrays: Sequence[DeviceArray], /, *, axis: int = 0) -> DeviceArray:
     """Join arrays of one shape along a new axis."""
-    pieces = _pieces("stack", arrays)
-    first = pieces[0].shape
-    for piece in pieces:
-        if piece.shape != first:
-            raise ValueError(f"stack: shapes {first} and {piece.shape} must be the same")
+    device, views = _pieces("stack", arrays)
+    first = views[0].shape
+    for view in views:
+        if view.shape != first:
+            raise ValueError(f"stack: shapes {first} and {view.shape} must be the same")
     axis = normalize_axis("stack", axis, len(first) + 1)
     shape = (*first[:axis], 1, *first[axis:])
-    views = [piece._view for piece in pieces]
     views = [v.restride(shape, (*v.strides[:axis], 0, *v.strides[axis:])) for v in views]
-    return _join("stack", pieces[0]._device, views, axis)
+    return _join("stack", device, views, axis)
 
 
-def _pieces(function: str, arrays: Sequence[DeviceArray]) -> Sequence[DeviceArray]:
+def _pieces(function: str, arrays: Sequence[DeviceArray]) -> tuple[Device, list[View]]:
     if not isinstance(arrays, (list, tuple, Sequence, DeviceArray)):
         raise TypeError(f"{function}: arrays must be a list or tuple, not {type(arrays).__name__}")
     if len(arrays) == 0:
         raise ValueError(f"{function}: give at least one array")
-    if are_together(arrays):
-        return arrays
-    return as_arrays(function, **{f"array {n}": x for n, x in enumerate(arrays)})
+    device: Any = getattr(arrays[0], "_device", None)
+    views = []
+    for x in arrays:
+        if not isinstance(x, DeviceArray) or x._device is not device:
+            named = {f"array {n}": x for n, x in enumerate(arrays)}
+            return _pieces(function, as_arrays(function, **named))
+        views.append(x._view)
+    return device, views
 
 
 def _join(function: str, device: Device, views: list[View], axis: int) -> DeviceArray:

@@ -72,7 +72,7 @@ def prod(
 
 def accumulator_dtype(function: str, x: DeviceArray, dtype: DTypeLike | None) -> DType:
     if dtype is None:
-        return dtypes.TRAITS[x.dtype].accumulator
+        return dtypes.TRAITS[x._contents.dtype].accumulator
     dtype = device_dtype(function, x._device, dtype)
     refuse_complex_to_real(function, x.dtype, dtype)
     return dtype
@@ -109,8 +109,10 @@ def mean(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> Dev
 
 
 def _mean(x: DeviceArray, axes: tuple[int, ...], keepdims: bool) -> DeviceArray:
-    dtype = floating_dtype(x)
-    divide = _division(x._device, dtype, product(map(x.shape.__getitem__, axes)))
+    dtype, shape, count = floating_dtype(x), x._contents.shape, 1
+    for axis in axes:
+        count *= shape[axis]
+    divide = _division(x._device, dtype, count)
     return reduce_array("sum", x, axes, keepdims, dtype, finish=divide)
 
 

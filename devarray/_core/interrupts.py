@@ -15,7 +15,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
 
 _SPIN_SECONDS = 200e-6  # a sleep takes some 60 µs longer than it was asked to
 _LATENESS = 1 / 32  # of the time waited so far
@@ -37,18 +39,17 @@ def poll(done: Callable[[], bool]) -> None:
             time.sleep(min(waited * _LATENESS, _LONGEST_SLEEP))
 
 
-def run_whole(work: Callable[[], object]) -> None:
+def run_whole(work: Callable[[], Result]) -> Result:
     """Hold Ctrl-C and alarms back until `work` is done, as one call into NumPy would."""
     if threading.current_thread() is not threading.main_thread():
-        work()
-        return
+        return work()
     handlers = {n: handler for n in _HELD if callable(handler := _signal.getsignal(n))}
     arrived: dict[int, object] = {}
     restore = map(_signal.signal, handlers, handlers.values())
     try:
         for number in handlers:
             _signal.signal(number, arrived.__setitem__)
-        work()
+        return work()
     finally:
         list(restore)
         for number, frame in arrived.items():

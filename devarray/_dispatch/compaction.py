@@ -34,4 +34,4 @@ def compacted(device: Device, mask: View, source: View | None) -> View:
 def flattened(device: Device, view: View, dtype: dtypes.DType | None = None) -> View:
     """Return the elements as a dense row, which is a copy if it must be."""
     dense = contiguous(device, view, dtype)
-    return dense.restride((view.size,), (1,))
+    return dense if dense.strides == (1,) else dense.restride((view.size,), (1,))

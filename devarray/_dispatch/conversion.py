@@ -19,7 +19,7 @@ def convert(
     copy: bool | None,
 ) -> DeviceArray:
     target = x._device if device is None else Device(device)
-    own = x.dtype
+    own = x._contents.dtype
     dtype = device_dtype(function, target, own if dtype is None else dtype)
     host_data.refuse_complex_to_real(function, own, dtype)
     if not copy and target is x._device and dtype == own:
@@ -35,7 +35,8 @@ def convert(
         x = moved(function, x, target)
         if dtype == x.dtype:
             return x
-    casting, data = conversion(x.dtype, dtype), x._contents
+    data = x._contents
+    casting = conversion(data.dtype, dtype)
     if data.shape and is_large(target, data.size):
         result = defer(target, casting, data.shape, [x]) if casting.steps else defer_copy(x)
         if result is not None:

@@ -69,27 +69,34 @@ def unary(function: str, x: Any) -> DeviceArray:
 
 
 def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
-    """Do as `apply`, with fewer steps for an array and its like, or a Python number."""
-    if type(x1) is DeviceArray and not fusing:
-        first, device = x1._contents, x1._device
-        if first.size >= device._deferred_from or (first.size >= MIDDLING and _is_put_off(x1)):
-            return _large_binary(function, x1, x1, x2)
-        if not isinstance(first, View):
-            pass
-        elif type(x2) is DeviceArray:
-            second = x2._contents
-            if device is x2._device and first.shape == second.shape and isinstance(second, View):
-                run = _plan(function, table_row, device, first.dtype, second.dtype).run_alike
-                if run:
-                    return wrap_result(device, run(first, second))
-        elif type(x2) in _PYTHON_NUMBERS:
-            plan = _plan(function, table_row, device, first.dtype, _PYTHON_NUMBERS[type(x2)])
-            operands = first, as_scalar(function, x2, plan.sources[1].dtype)
-            return wrap_result(device, plan.engine_plan.run(first.shape, operands, None))
-    elif type(x2) is DeviceArray:
-        size = x2._contents.size
-        if size >= x2._device._deferred_from or (size >= MIDDLING and _is_put_off(x2)):
-            return _large_binary(function, x2, x1, x2)
+    """Do as `apply`, with fewer steps for an array and another, or a Python number."""
+    x, other = (x1, x2) if type(x1) is DeviceArray else (x2, x1)
+    if type(x) is not DeviceArray or fusing:
+        return apply(function, (x1, x2))
+    view, device = x._contents, x._device
+    if view.size >= device._deferred_from or (view.size >= MIDDLING and _is_put_off(x)):
+        return _large_binary(function, x, x1, x2)
+    if not isinstance(view, View):
+        pass
+    elif (key := _PYTHON_NUMBERS.get(type(other))) is not None:
+        if x is x1:
+            plan = _plan(function, table_row, device, view.dtype, key)
+            operands: Any = view, as_scalar(function, other, plan.sources[1].dtype)
+        else:
+            plan = _plan(function, table_row, device, key, view.dtype)
+            operands = as_scalar(function, other, plan.sources[0].dtype), view
+        return wrap_result(device, plan.engine_plan.run(view.shape, operands, None))
+    elif (
+        type(other) is DeviceArray
+        and other._device is device
+        and isinstance(second := other._contents, View)
+    ):
+        plan, shape = _plan(function, table_row, device, view.dtype, second.dtype), view.shape
+        if plan.run_alike and shape == second.shape:
+            return wrap_result(device, plan.run_alike(view, second))
+        shape = broadcast_shape(function, shape, second.shape)
+        if plan.run_alike and prod(shape) < device._deferred_from:
+            return wrap_result(device, plan.engine_plan.run(shape, (view, second), None))
     return apply(function, (x1, x2))
 
 
@@ -149,6 +156,8 @@ def quick_operator(function: str, otherwise: Operator) -> Operator:
                     return wrap_result(device, run(first, second))
             elif first.size >= device._deferred_from:
                 return _large_binary(function, x1, x1, x2)
+        elif type(x2) is float:
+            return binary(function, x1, x2)
         return otherwise(x1, x2)
 
     return operator
@@ -188,6 +197,14 @@ def apply_in_place(
             plan = _plan(function, recipe, device, first.dtype, second.dtype)
             if plan.run_alike and plan.dtype is first.dtype and not first.may_overlap(second):
                 plan.engine_plan.update(first, second)
+                return x1
+    elif type(x1) is DeviceArray and x1._writable and (key := _PYTHON_NUMBERS.get(type(x2))):
+        first = x1._contents
+        if recipe is table_row and isinstance(first, View):
+            plan = _plan(function, recipe, x1._device, first.dtype, key)
+            if plan.dtype is first.dtype:
+                operands = [first, as_scalar(function, x2, plan.sources[1].dtype)]
+                plan.engine_plan.run(first.shape, operands, first)
                 return x1
     device, shape, plan, arguments = _prepare(function, (x1, x2), _PAIR, recipe)
     if shape != x1.shape:

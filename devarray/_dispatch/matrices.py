@@ -32,9 +32,9 @@ def as_square_matrices(function: str, x: object, name: str = "x") -> DeviceArray
 
 def floating_dtype(x: DeviceArray) -> DType:
     """Return the floating dtype to work on `x` in: float32 for halves, the default for integers."""
-    if kind_of(dtype := x.dtype) not in dtypes.FLOATING:
+    if kind_of(dtype := x._contents.dtype) not in dtypes.FLOATING:
         return nearest_dtype(x._device, dtypes.float64)
-    return dtypes.working_float(dtype)
+    return dtype if dtype.itemsize > 2 else dtypes.float32
 
 
 def converted(device: Device, view: View, dtype: DType) -> View:

@@ -23,6 +23,7 @@ from devarray._runtime.peers import are_peers, copy_peers
 
 PINNED = "pinned"
 STAGING_BYTES = 8 << 20  # the most that is held a second time when a layout needs packing
+_FEW_ELEMENTS = 1 << 10  # which need neither threads nor room made for them
 
 
 def upload(device: Device, target: View, source: HostArray) -> None:
@@ -58,7 +59,12 @@ def _upload(device: Device, target: View, source: HostArray) -> None:
 
 def download(device: Device, source: View, out: HostArray | None = None) -> HostArray:
     """Copy to a host array of `source`'s shape, in any layout, or to a new one."""
-    with device._context.timed_transfer(source, upload=False):
+    context = device._context
+    if out is None and source.size <= _FEW_ELEMENTS and not profiling.listeners:
+        direct = source.numpy() if context.is_host else context.host_access(source, write=False)
+        if direct is not None:
+            return direct.copy()
+    with context.timed_transfer(source, upload=False):
         return _download(device, source, out)
 
 

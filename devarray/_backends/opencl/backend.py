@@ -137,11 +137,9 @@ class OpenCLBackend:
         return module
 
     def launcher(self, module: cl.Program, name: str, pointers: int, scalar_bytes: int) -> Launcher:
-        made: list[Any] = []
         with programs.quietly():
             # `Kernel` calls Python code, in which a Ctrl-C is swallowed, or aborts pyopencl 2025.1.
-            run_whole(lambda: made.append(cl.Kernel(module._get_prg(), name)))
-            (kernel,) = made
+            kernel: Any = run_whole(lambda: cl.Kernel(module._get_prg(), name))
             kernel.set_scalar_arg_dtypes([None] * pointers + [np.dtype(f"V{scalar_bytes}")])
         set_arguments = kernel.set_args
 

@@ -75,7 +75,8 @@ def unpooled(array: HostArray, shape: Shape, dtype: DType, size: int) -> View:
 
 def result_like(context: Context, operands: Sequence[Operand], shape: Shape, dtype: DType) -> View:
     """Allocate in the order of memory that the operands, once broadcast, agree on."""
-    if len(shape) < 2:
+    first = operands[0]
+    if len(shape) < 2 or (type(first) is _Unpooled and first.shape == shape):
         return new_result(context, shape, dtype)
     layouts = [(o.shape, o.strides) for o in operands if isinstance(o, View)]
     return result_in_order(context, shape, dtype, order_like(shape, *layouts))

@@ -94,7 +94,7 @@ class HostEngine(HostSorting, HostGrouping):
         return 0
 
     def compact(self, mask: View, source: View | None, pieces: masks.Pieces | None = None) -> View:
-        return masks.compact(self._context, mask, source, pieces or masks.count_pieces(mask))
+        return masks.compact(self._context, mask, source, pieces)
 
     def plan_compact(self, mask: View, likely: DType | None) -> Compaction:
         pieces = masks.count_pieces(mask)

@@ -6,6 +6,7 @@ import numpy as np
 
 from devarray._core.memory import layout
 from devarray._core.memory.context import Context
+from devarray._core.memory.results import new_result
 from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import HostArray, int64, uint64
 from devarray._engines.host.select import BLOCK
@@ -27,7 +28,14 @@ def count_pieces(mask: View) -> Pieces:
     return run_parallel(lambda piece: (piece, int(np.count_nonzero(flags[piece]))), pieces)
 
 
-def compact(context: Context, mask: View, source: View | None, pieces: Pieces) -> View:
+def compact(context: Context, mask: View, source: View | None, pieces: Pieces | None) -> View:
+    if not pieces and mask.size <= BLOCK:
+        flags = mask.numpy()
+        count = int(np.count_nonzero(flags))
+        out = new_result(context, (count,), int64 if source is None else source.dtype)
+        write_kept(out.numpy(), flags, 0 if source is None else source.numpy())
+        return out
+    pieces = pieces or count_pieces(mask)
     ends = list(accumulate([count for _, count in pieces], initial=0))
     out = context.empty((ends[-1],), int64 if source is None else source.dtype)
 

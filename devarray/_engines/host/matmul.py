@@ -27,9 +27,13 @@ _PANEL_BYTES = 1 << 18  # of the right operand, which stays in cache while every
 def matmul_arrays(out: HostArray, a: HostArray, b: HostArray) -> None:
     """Multiply stacks of matrices of one dtype and batch shape."""
     rows, columns = out.shape[-2:]
-    products = out.size * a.shape[-1]
-    is_small = rows * columns * a.shape[-1] < _SMALL_PRODUCT
+    products = out.size * (depth := a.shape[-1])
+    is_small = rows * columns * depth < _SMALL_PRODUCT
     if kind_of(out.dtype) in dtypes.FLOATING:
+        # `dot` starts sooner, but with a side of 1 it may skip a zero that meets a NaN.
+        if is_small and rows > 1 < columns and depth > 1 and out.ndim == 2 and out.flags.carray:
+            quiet_context().run(a.dot, b, out)
+            return
         if not is_small and min(rows, columns) > 1:
             a, b = _for_blas(a), _for_blas(b)
         if not is_small and columns == 1 and out.ndim == 2 and _are_real_windows(a):

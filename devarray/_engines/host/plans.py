@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from math import prod
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def plan_map(context: Context, engine: Engine, expression: Expression) -> MapPla
     is_chain = make is None and len(expression.steps) > 1
     most = (AT_ONCE_BYTES if is_chain else BLOCK_BYTES // program.cost) // program.widest
     most_unpooled = UNPOOLED_BYTES // dtype.itemsize
-    listeners, empty = profiling.listeners, np.empty
+    listeners = profiling.listeners
     backlog, deferred = context.backlog, context.backlog.work
     needs_dense_rows = program.needs_dense_rows
     is_plain = all(map(is_plain_arithmetic, expression.steps))
@@ -65,13 +66,12 @@ def plan_map(context: Context, engine: Engine, expression: Expression) -> MapPla
             if out is None:
                 return in_blocks(shape, operands, None)
             # Half an update could be neither undone nor repeated.
-            run_whole(partial(in_blocks, shape, operands, out))
-            return out
+            return run_whole(partial(in_blocks, shape, operands, out))
         arrays = []
         for operand in operands:  # a comprehension would be one more call
             arrays.append(operand.numpy() if isinstance(operand, Strided) else operand)
         if out is None and size <= most_unpooled and len(shape) < 2:
-            out = unpooled(result := empty(shape, dtype), shape, dtype, size)
+            out = unpooled(result := np.empty(shape, dtype), shape, dtype, size)
         else:
             out = out or result_like(context, operands, shape, dtype)
             result = out.numpy()
@@ -115,7 +115,7 @@ def plan_map(context: Context, engine: Engine, expression: Expression) -> MapPla
 def _calls(expression: Expression) -> _Calls:
     steps, count = expression.steps, len(expression.operands)
     if count == 1 and len(steps) < 2 and _only_widens(expression, steps):
-        return _Calls(_copy, partial(np.array, dtype=expression.dtypes[-1]))
+        return _Calls(_copy, methodcaller("astype", expression.dtypes[-1]))
     if (
         steps
         and _only_widens(expression, steps[:-1])
@@ -173,6 +173,7 @@ def plan_reduce(
     general = general_reduce(context, engine, reduction, expression).run
     dtype, listeners = reduced_dtype(reduction, expression), profiling.listeners
     values_of, at_once = evaluator(expression).values, reducer(reduction, dtype)
+    convert, terms_dtype = _calls(for_numpy(expression)).write, expression.dtypes[-1]
 
     def in_blocks(shape: Shape, operands: Sequence[Operand], axes: Sequence[int]) -> View:
         if listeners or prod(shape) <= AT_ONCE:
@@ -189,21 +190,24 @@ def plan_reduce(
         values = np.broadcast_to(quietly(values_of, arrays, shape)[0], shape)
         return reduce_values(values, axes)
 
-    may_end_early = ends_early(reduction, expression.dtypes[-1]) and not expression.steps
+    may_end_early = ends_early(reduction, terms_dtype) and not expression.steps
+
+    def search(view: View, axes: Sequence[int]) -> View | None:
+        """Return the result if the start of a long run of bools decides it."""
+        if view.size <= AT_ONCE or len(axes) < view.ndim or not view.contiguous or listeners:
+            return None
+        flags = view.numpy().reshape(-1)[:_SEARCHED_AT_ONCE]  # NumPy stops at the first
+        at_once(flags, 0, out=(result := np.empty((), dtype)))
+        found = flags[result] if reduction.startswith("arg") else result
+        is_decided = flags.size == view.size or found != reduction.endswith(("min", "prod", "and"))
+        return unpooled(result, (), dtype, 1) if is_decided else None
 
     def run_one(view: View, axes: Sequence[int]) -> View:
-        is_long = may_end_early and view.size > AT_ONCE
-        if is_long and view.contiguous and len(axes) == view.ndim and not listeners:
-            flags = view.numpy().reshape(-1)[:_SEARCHED_AT_ONCE]  # NumPy stops at the first
-            at_once(flags, 0, out=(result := np.empty((), dtype)))
-            found = flags[result] if reduction.startswith("arg") else result
-            if flags.size == view.size or found != reduction.endswith(("min", "prod", "and")):
-                return unpooled(result, (), dtype, 1)
         if not 0 < view.size <= AT_ONCE or listeners or not axes:
-            return in_blocks(view.shape, (view,), axes)
+            return (may_end_early and search(view, axes)) or in_blocks(view.shape, (view,), axes)
         values = view.numpy()
         if expression.steps:
-            (values,) = quietly(values_of, [values], view.shape)
+            quiet_context().run(convert, values, values := np.empty(view.shape, terms_dtype))
         if values.ndim > 1:
             if len(axes) < values.ndim:
                 return reduce_values(values, axes)
@@ -231,8 +235,11 @@ def _reduced_last(ndim: int, axes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def concat(engine: Engine, out: View, pieces: Sequence[View], axis: int) -> None:
-    is_large = out.size * out.dtype.itemsize > max(BLOCK_BYTES, len(pieces) * AT_ONCE_BYTES)
-    if is_large or profiling.listeners:
+    nbytes = out.size * out.dtype.itemsize
+    if (nbytes > BLOCK_BYTES and nbytes > len(pieces) * AT_ONCE_BYTES) or profiling.listeners:
         concat_by_maps(engine, out, pieces, axis, _INTERLEAVED_AT_ONCE)
-    else:
-        quiet_context().run(_concatenate, [piece.numpy() for piece in pieces], axis, out.numpy())
+        return
+    arrays = []
+    for piece in pieces:
+        arrays.append(piece.numpy())
+    quiet_context().run(_concatenate, arrays, axis, out.numpy())

@@ -22,7 +22,7 @@ _COMPENSATION = {"SUBTRACT": "subtract", "EQUAL": "equal"}
 class Accumulator(NamedTuple):
     calls: list[Call]
     defines: dict[str, Any]
-    identity: tuple[int, int]
+    identity: bytes
 
 
 def combining_rows(reduction: Reduction, dtype: DType) -> dict[str, str]:

@@ -19,7 +19,6 @@ from devarray._engines.kernels.program import Build, Program
 from devarray._engines.kernels.source import assemble
 from devarray._engines.kernels.warm_up import Allowance
 
-_DRAFT_ELEMENTS = 1 << 21
 _MOST_PROGRAMS = 1024  # these hold only source: `Modules` bounds the compiled code
 
 
@@ -103,7 +102,7 @@ class Compiler:
         name = f"{path} {label}".strip()
         build, draft = Build(partial(self._module, source.text, name)), None
         if may_draft and self.limits.drafts:  # the first launch shows which of the two is needed
-            allowance = Allowance(_DRAFT_ELEMENTS, f"{self.identity}\n{source.text}")
+            allowance = Allowance(f"{self.identity}\n{source.text}")
             draft = Build(partial(self._module, DRAFT + source.text, f"{name} draft")), allowance
         else:
             build.load()

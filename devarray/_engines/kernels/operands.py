@@ -1,16 +1,16 @@
 """How `map` and `reduce` pass operands to a kernel, and which kernel that makes it."""
 
-import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from devarray._core.backend import KernelLimits
 from devarray._core.memory.layout import Shape, Strides
 from devarray._core.memory.view import Ramp, Strided, View
 from devarray._core.ops.dtypes import DType, Scalar
 from devarray._core.ops.expression import Expression, Operand
+from devarray._engines.kernels.program import pack
 from devarray._engines.kernels.statements import Access
 from devarray._engines.kernels.tuning import Cpu, Gpu
 from devarray._engines.kernels.walk import GPU_LANES, USUAL_RANK, Walk
@@ -18,7 +18,7 @@ from devarray._engines.kernels.walk import GPU_LANES, USUAL_RANK, Walk
 # From this many elements, a kernel is compiled for the operands' layout. Below it, one kernel
 # serves every layout, since compiling costs more than staging ever would.
 SPECIALIZED_FROM = 1 << 17
-_TWO_WORDS = struct.Struct("qq")
+NO_SEED = pack(0, 0)
 
 
 class Form(NamedTuple):
@@ -101,23 +101,23 @@ def accesses(
     return tuple(chosen)
 
 
-def seed(value: Scalar) -> tuple[int, int]:
+def seed(value: Scalar) -> bytes:
     """Return the two words that `UNPACK` turns back into `value`."""
-    octets = value.tobytes() if value.itemsize == 2 else bytes(value.data)  # bfloat16 has no buffer
-    return _TWO_WORDS.unpack(octets.ljust(16, b"\0"))
+    octets: Any = value.tobytes() if value.itemsize == 2 else value  # bfloat16 has no buffer
+    return b"".join((octets, NO_SEED))[:16]
 
 
 def pointers_and_seeds(
     operands: Sequence[Operand], chosen: Sequence[Access]
-) -> tuple[list[View | None], list[int]]:
+) -> tuple[list[View | None], bytes]:
     pointers: list[View | None] = []
-    seeds: list[int] = []
+    seeds = b""
     for operand, access in zip(operands, chosen):  # noqa: B905, as a keyword is slow
         if isinstance(operand, View):
             pointers.append(operand)
-            seeds += (0, 0)
+            seeds += NO_SEED
             continue
         if access != "scalar":
             pointers.append(None)
-        seeds += (operand.start, 0) if isinstance(operand, Ramp) else seed(operand)
+        seeds += pack(operand.start, 0) if isinstance(operand, Ramp) else seed(operand)
     return pointers, seeds

@@ -1,7 +1,9 @@
 """Launching a compiled program's kernels in stream order."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import compress
+from struct import Struct
 from typing import Any
 from weakref import ref
 
@@ -10,12 +12,12 @@ from devarray._core.backend import KernelBackend
 from devarray._core.memory.context import Context
 from devarray._core.memory.view import View
 from devarray._engines.kernels.modules import Module, Modules
-from devarray._engines.kernels.source import Source
+from devarray._engines.kernels.source import Parameter, Source
 from devarray._engines.kernels.warm_up import Allowance
 
 
 def pack(*arguments: Any) -> bytes:
-    """Return words, and arrays of words, as `launch` takes those that are the same each time."""
+    """Return words, and arrays of words, as `Kernel.launch` takes them."""
     words = [word for a in arguments for word in ((a,) if isinstance(a, int) else a)]
     return array("q", words).tobytes()
 
@@ -47,81 +49,106 @@ class Program:
     ) -> None:
         """`draft` is the stand-in for `build`, if there is one."""
         self.group_size = group_size
-        self._label = label
-        self._context = context
-        self._backend = backend
-        self._modules = modules
-        self._build, self._draft = build, draft
-        self._kinds = {name: [p.kind for p in ps] for name, ps in source.kernels.items()}
+        self.label = label
+        self.context = context
+        self.backend = backend
+        self.modules = modules
+        self.build, self._draft = build, draft
+        self.kernels = {name: Kernel(self, name, own) for name, own in source.kernels.items()}
+
+    def launch(self, kernel: str, groups: int, *arguments: Any, name: str = "") -> None:
+        """Do as `Kernel.launch`, with the arguments in the order of the kernel's parameters.
+
+        A word is given as a signed 64-bit integer, and an array of words as a sequence of exactly
+        its length. There may be no groups.
+        """
+        chosen, views, words = self.kernels[kernel], [], []
+        assert len(arguments) == len(chosen.kinds)
+        for kind, argument in zip(chosen.kinds, arguments):  # noqa: B905, as a keyword is slow
+            if kind == "word":
+                words.append(argument)
+            elif kind == "words":
+                words += argument
+            else:
+                views.append(argument)
+        if groups:
+            chosen.launch(groups, views, array("q", words).tobytes(), name)
+
+    def module_for(self, views: Sequence[View | None]) -> Module:
+        if (stand_in := self._draft) is not None:
+            draft, allowance = stand_in
+            if allowance.covers(max((view.size for view in views if view), default=0)):
+                return draft.loaded() or draft.load()
+        self._draft = None
+        return self.build.load()
+
+
+class Kernel:
+    def __init__(self, program: Program, name: str, parameters: Sequence[Parameter]) -> None:
+        self.program, self.name = program, name
+        self.kinds = [parameter.kind for parameter in parameters]
+        self._writes = [kind == "write" for kind in self.kinds if kind in ("read", "write")]
+        self._pack_offsets = Struct(f"{len(self._writes)}q").pack
 
     def launch(
         self,
-        kernel: str,
         groups: int,
-        *arguments: Any,
-        packed: bytes = b"",
+        views: Sequence[View | None],
+        words: bytes,
         name: str = "",
         may_retry: bool = True,
     ) -> None:
-        """Queue `groups` groups of a kernel on the current stream.
+        """Queue one or more groups on the current stream.
 
-        A pointer is given as a `View` or None, a word as a signed 64-bit integer, and an array
-        of words as a sequence of exactly its length. `packed` holds the last words, from `pack`,
-        in place of their arguments. `name` replaces the kernel's in a profile.
+        `views` are its pointers and `words` all its other arguments, from `pack`. `name` replaces
+        the kernel's in a profile.
         """
-        if groups == 0:
-            return
-        kinds = self._kinds[kernel]
-        assert packed or len(arguments) == len(kinds)
-        if (backlog := self._context.backlog).work:
-            for kind, argument in zip(kinds, arguments, strict=False):
-                if kind == "write" and argument is not None:
-                    backlog.before_write(argument)
-        module = self._build.loaded() or self._module_for(arguments)
-        timeline = self._context.current.timeline
+        program = self.program
+        context = program.context
+        if context.backlog.work:
+            for output in filter(None, compress(views, self._writes)):
+                context.backlog.before_write(output)
+        module = program.build.loaded() or program.module_for(views)
+        timeline = context.current.timeline
         pointers: list[Any] = []
-        words: list[int] = []
+        offsets: list[int] = []
         host_is_watching = False
         try:
             with timeline.lock:
                 command = timeline.advance()
-                for kind, argument in zip(kinds, arguments):  # noqa: B905, as a keyword is slow
-                    if kind == "word":
-                        words.append(argument)
-                    elif kind == "words":
-                        words += argument
-                    elif argument is None:
+                for view, is_written in zip(views, self._writes):  # noqa: B905
+                    if view is None:
                         pointers.append(None)
-                        words.append(0)
+                        offsets.append(0)
+                        continue
+                    storage = view.storage
+                    block = storage.block
+                    if block and block.mapping is None and storage.last_lease is None:
+                        timeline.order(block, is_written)  # all that `use` would do
                     else:
-                        storage = argument.storage
-                        block = storage.block
-                        if block and block.mapping is None and storage.last_lease is None:
-                            timeline.order(block, kind == "write")  # all that `use` would do
-                        else:
-                            block = timeline.use(storage, kind == "write")
-                            if storage.exported:
-                                timeline.queue.finish()  # so Ctrl-C waits for this kernel alone
-                                host_is_watching = True
-                        pointers.append(block.allocation.native)
-                        words.append(argument.offset)
-                if module is not self._modules.latest:
-                    self._modules.note_use(module)
-                launcher = module.launchers.get(kernel)
+                        block = timeline.use(storage, is_written)
+                        if storage.exported:
+                            timeline.queue.finish()  # so Ctrl-C waits for this kernel alone
+                            host_is_watching = True
+                    pointers.append(block.allocation.native)
+                    offsets.append(view.offset)
+                queue, scalars = timeline.queue, self._pack_offsets(*offsets) + words
+                if module is not program.modules.latest:
+                    program.modules.note_use(module)
+                launcher = module.launchers.get(self.name)
                 if launcher is None:
-                    launcher = module.launchers[kernel] = self._backend.launcher(
-                        module.handle, kernel, len(pointers), 8 * len(words) + len(packed)
+                    launcher = module.launchers[self.name] = program.backend.launcher(
+                        module.handle, self.name, len(pointers), len(scalars)
                     )
-                queue, scalars = timeline.queue, array("q", words).tobytes() + packed
                 if command.error is not None:
                     pass  # an operand is lost, and what it holds could send the kernel astray
                 elif profiling.listeners:
-                    name = name or f"{kernel} {self._label}".strip()
-                    nbytes = profiling.bytes_of(arguments)
-                    with profiling.queued("kernels", name, self._context.name, nbytes, queue):
-                        launcher(queue, groups, self.group_size, pointers, scalars)
+                    name = name or f"{self.name} {program.label}".strip()
+                    nbytes = profiling.bytes_of(views)
+                    with profiling.queued("kernels", name, context.name, nbytes, queue):
+                        launcher(queue, groups, program.group_size, pointers, scalars)
                 else:
-                    launcher(queue, groups, self.group_size, pointers, scalars)
+                    launcher(queue, groups, program.group_size, pointers, scalars)
             if host_is_watching:  # NumPy cannot wait for a stream, so it must never see one at work
                 timeline.finish_command(command)
         except KeyboardInterrupt:
@@ -131,14 +158,5 @@ class Program:
         except MemoryError:
             if not may_retry:
                 raise
-            self._context.pool.make_room()
-            self.launch(kernel, groups, *arguments, packed=packed, name=name, may_retry=False)
-
-    def _module_for(self, arguments: tuple[Any, ...]) -> Module:
-        elements = max((a.size for a in arguments if isinstance(a, View)), default=0)
-        if (stand_in := self._draft) is not None:
-            draft, allowance = stand_in
-            if allowance.covers(elements):
-                return draft.loaded() or draft.load()
-        self._draft = None
-        return self._build.load()
+            context.pool.make_room()
+            self.launch(groups, views, words, name, may_retry=False)

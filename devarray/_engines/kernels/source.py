@@ -2,7 +2,8 @@
 
 A kernel is written with ordinary parameters. Drivers want otherwise: `cl.Buffer` arguments cannot
 carry an offset, and each separate scalar costs a call at every launch. So each kernel is rewritten
-to take its base pointers and one struct of 64-bit words, and to unpack those on entry.
+to take its base pointers and one struct of 64-bit words, and to unpack those on entry. The struct
+holds the pointers' offsets, and then the other parameters.
 """
 
 import re
@@ -66,13 +67,13 @@ def _inline_includes(text: str, folder: Path) -> str:
 def _rewrite_opening(
     kernel: str, declarations: str, is_serial: bool
 ) -> tuple[tuple[Parameter, ...], str]:
-    parameters, pointers, fields, unpacking = [], [], [], []
+    parameters, pointers, offsets, fields, unpacking = [], [], [], [], []
     for declaration in (" ".join(d.split()) for d in declarations.split(",")):
         if pointer := _POINTER.fullmatch(declaration):
             pointer_type, const, name = pointer.groups()
             parameters.append(Parameter("read" if const else "write", name))
             pointers.append(f"{declaration}, ")
-            fields.append(f"i64 {name};")
+            offsets.append(f"i64 {name};")
             unpacking.append(f"{name} = ({pointer_type})((GLOBAL char*){name} + packed.{name});")
         elif words := _WORDS.fullmatch(declaration):
             name, count = words.groups()
@@ -82,7 +83,7 @@ def _rewrite_opening(
         else:
             raise SyntaxError(f"kernel {kernel}: {declaration!r} is not a GLOBAL pointer or an i64")
     struct, start = f"{kernel}_words", "".join(pointers)
-    opening = f"typedef struct {{ {' '.join(fields)} }} {struct};\n"
+    opening = f"typedef struct {{ {' '.join(offsets + fields)} }} {struct};\n"
     entry = f"KERNEL void {kernel}({start}BY_VALUE {struct} packed) {{"
     if is_serial:
         # PoCL optimises and emits three copies of a kernel, but one of a function that it calls.

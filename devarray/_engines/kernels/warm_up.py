@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from devarray._engines.kernels import cache
 
 LARGE = 1 << 17  # from this many elements, work never runs on a stand-in
+_ALLOWED_ELEMENTS = 1 << 21  # on a stand-in they take about a quarter as long as compiling
 _CALL_ELEMENTS = 1 << 10  # the least that a call counts for
 
 _skipped = ContextVar("skipped", default=False)
@@ -29,9 +30,9 @@ class Allowance:
 
     __slots__ = ("left", "_note")
 
-    def __init__(self, elements: int, identity: str) -> None:
+    def __init__(self, identity: str) -> None:
         self._note = f"recurs\n{identity}"
-        self.left = elements if cache.load(self._note) is None else 0
+        self.left = _ALLOWED_ELEMENTS if cache.load(self._note) is None else 0
 
     def covers(self, elements: int) -> bool:
         """Whether the stand-in takes a call, which is then counted."""

@@ -13,7 +13,7 @@ import devarray as xp
 from devarray._backends import opencl
 from devarray._core.ops.expression import cast, lower, term
 from devarray._core.ops.operations import OPERATIONS
-from devarray._engines.kernels import compiler, general, warm_up
+from devarray._engines.kernels import warm_up
 from devarray._engines.kernels.general.instructions import InstructionSet, encode
 from devarray._runtime.device import add_device
 from tests.support.arrays import DTYPES, random_array
@@ -129,7 +129,7 @@ def compiled(monkeypatch, tmp_path):
 
 
 def test_new_small_work_shares_one_program_until_it_recurs_or_grows(compiled, monkeypatch):
-    monkeypatch.setattr(general, "_ALLOWED_ELEMENTS", 35_000)
+    monkeypatch.setattr(warm_up, "_ALLOWED_ELEMENTS", 35_000)
     device = new_simulated_gpu(0)
     x, i = (xp.to_device(np.ones(10_000, dtype), device) for dtype in ("f4", "i2"))
     assert compiled(lambda: (x + i, i < 3, xp.sum(i), xp.argmax(x))) == ["general/general.c real"]
@@ -160,7 +160,7 @@ def test_a_function_of_small_arrays_compiles_once_for_all_that_are_cast_to_a_dty
 
 
 def test_pocl_optimises_a_program_once_it_recurs(compiled, monkeypatch):
-    monkeypatch.setattr(compiler, "_DRAFT_ELEMENTS", 25_000)
+    monkeypatch.setattr(warm_up, "_ALLOWED_ELEMENTS", 25_000)
     backend = opencl.discover(opencl.Options(drafts=True))[0]()
     if not backend.limits.drafts:
         pytest.skip("only PoCL makes drafts")

@@ -7,7 +7,7 @@ from devarray._core.memory.view import Ramp
 from devarray._core.ops.expression import broadcast_operands, lower, term
 from devarray._engines.kernels import map as mapping
 from devarray._engines.kernels import reduce, warm_up, watchdog
-from devarray._engines.kernels.program import Program
+from devarray._engines.kernels.program import Kernel
 from tests.engines.kernels.rig import Rig, cpu_shape, tiny_gpu
 
 
@@ -77,9 +77,9 @@ def own_kernels():
 @pytest.fixture
 def run(monkeypatch):
     """Return a function that checks some work under a bound, and gives its bytes and launches."""
-    launches, launch = [], Program.launch
+    launches, launch = [], Kernel.launch
     monkeypatch.setattr(
-        Program, "launch", lambda *call, **more: (launches.append(call), launch(*call, **more))
+        Kernel, "launch", lambda *call, **more: (launches.append(call), launch(*call, **more))
     )
 
     def run(work, rig, bound):
@@ -122,10 +122,10 @@ def test_no_task_grows_with_the_terms_of_a_broadcast_reduction(monkeypatch):
     """Nothing runs: a million rows of a million terms would take too long."""
     rig, passes = Rig("gpu", compute_units=4), []
 
-    def record(*call, packed):
-        passes.append((*call[-2:], *np.frombuffer(packed, np.int64)[:3].tolist()))
+    def record(kernel, groups, views, words):
+        passes.append(np.frombuffer(words, np.int64)[4:9].tolist())  # after two seeds
 
-    monkeypatch.setattr(Program, "launch", record)
+    monkeypatch.setattr(Kernel, "launch", record)
     one = rig.upload(np.ones(1, "f4"))
     monkeypatch.setattr(rig.context, "empty", lambda shape, dtype: one.broadcast_to(shape))
     expression, operands = lower([one.broadcast_to((1 << 20, 1 << 20))])

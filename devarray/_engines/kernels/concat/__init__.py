@@ -13,7 +13,6 @@ from devarray._engines.kernels.warm_up import Allowance
 
 SMALL_PIECE = 1 << 10  # on average: finding so many elements' pieces costs less than a launch
 _PIECES = 4  # in a launch
-_ALLOWED_ELEMENTS = 1 << 21
 
 
 def concat(
@@ -30,12 +29,12 @@ def concat(
     if not is_suited or _allowance(compiler, dtype).covers(size):
         by_maps(out, pieces, axis)
         return
-    program, rows, first = _program(compiler, dtype), prod(out.shape[:axis]), 0
+    kernel, rows, first = _program(compiler, dtype).kernels["concat"], prod(out.shape[:axis]), 0
     for start in range(0, len(pieces), _PIECES):
         some = pieces[start : start + _PIECES]
         widths = [piece.size // rows for piece in some]
         groups, spare, packed = _launch(compiler, rows, size // rows, first, *widths)
-        program.launch("concat", groups, out, *some, *spare, packed=packed)
+        kernel.launch(groups, (out, *some, *spare), packed)
         first += sum(widths)
 
 
@@ -51,7 +50,7 @@ def _launch(
 
 @lru_cache(maxsize=256)
 def _allowance(compiler: Compiler, dtype: DType) -> Allowance:
-    return Allowance(_ALLOWED_ELEMENTS, f"{compiler.identity}\nconcat {bits_type(dtype)}")
+    return Allowance(f"{compiler.identity}\nconcat {bits_type(dtype)}")
 
 
 @lru_cache(maxsize=256)

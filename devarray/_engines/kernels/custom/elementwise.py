@@ -130,7 +130,7 @@ def _plan(
 
     def launch(given: Sequence[Argument]) -> None:
         views, bits = launching.pointers_and_seeds(given)
-        program.launch("elementwise", groups, *views, bits, packed=packed, name=text.name)
+        program.kernels["elementwise"].launch(groups, views, bits + packed, text.name)
 
     return launch
 

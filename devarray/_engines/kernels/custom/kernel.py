@@ -127,7 +127,7 @@ def plan(
     """Return a function that takes contiguous views and scalars, of the parameters' dtypes."""
     limits, name, items = compiler.limits, text.name, prod(size)
     parameters, translation = translate(text, compiler.context.info.has_float64)
-    unit, sizes = translation.unit, _padded(size)
+    unit, sizes = translation.unit, pack(_padded(size))
     group = _checked_group(name, unit, size, group)
     if items == 0:
         return lambda arguments: None
@@ -152,7 +152,7 @@ def plan(
 
     def launch(arguments: Sequence[Argument]) -> None:
         views, bits = launching.pointers_and_seeds(arguments)
-        program.launch("run", groups, *views, [*sizes, *bits], packed=packed, name=name)
+        program.kernels["run"].launch(groups, views, sizes + bits + packed, name)
 
     return launch
 

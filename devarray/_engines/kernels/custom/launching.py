@@ -45,9 +45,9 @@ def passing(arguments: Sequence[Passed], first_seed: int) -> dict[str, str]:
     return snippets
 
 
-def pointers_and_seeds(arguments: Sequence[Argument]) -> tuple[list[View | None], list[int]]:
+def pointers_and_seeds(arguments: Sequence[Argument]) -> tuple[list[View | None], bytes]:
     pointers: list[View | None] = []
-    seeds: list[int] = []
+    seeds = b""
     for argument in arguments:
         if isinstance(argument, View):
             pointers.append(argument if argument.size else None)

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 from devarray._core.engine import Reduction
 from devarray._core.memory.layout import Strides, ceil_div
-from devarray._core.memory.view import Ramp, View
+from devarray._core.memory.view import View
 from devarray._core.ops.dtypes import is_half, kind_of
 from devarray._core.ops.expression import Expression, Operand
 from devarray._engines.kernels import walk
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.general import instructions
 from devarray._engines.kernels.general.instructions import MOST_OPERANDS, InstructionSet
-from devarray._engines.kernels.operands import most_lanes, seed
+from devarray._engines.kernels.operands import NO_SEED, most_lanes, pointers_and_seeds
 from devarray._engines.kernels.program import Program, pack
+from devarray._engines.kernels.statements import Access
 from devarray._engines.kernels.warm_up import Allowance
-
-_ALLOWED_ELEMENTS = 1 << 21  # they take about a quarter as long to interpret as a kernel to compile
 
 # Launches one expression in one layout, given the output, the output of indices, and the operands.
 Launch = Callable[[View | None, View | None, Sequence[Operand]], None]
@@ -46,7 +45,7 @@ def groups_for(compiler: Compiler, tasks: int, elements: int) -> int:
 @lru_cache(maxsize=4096)
 def allowance(compiler: Compiler, terms: Expression, reduction: Reduction | None) -> Allowance:
     work = (compiler.limits.shape, reduction, terms.operands, terms.steps, terms.results)
-    return Allowance(_ALLOWED_ELEMENTS, f"{compiler.identity}\n{work}")
+    return Allowance(f"{compiler.identity}\n{work}")
 
 
 def can_interpret(compiler: Compiler, terms: Expression, reduction: Reduction | None) -> bool:
@@ -71,27 +70,18 @@ def stand_in(
         return None
     width = route.rank + 1
     given = (route.layouts[n : n + width] for n in range(0, len(route.layouts), width))
-    layouts = [*route.layouts[-width:]]
-    for walked in (*strides, *[None] * (MOST_OPERANDS - len(strides))):
+    layouts, spare = [*route.layouts[-width:]], [None] * (MOST_OPERANDS - len(strides))
+    for walked in (*strides, *spare):
         layouts += (0,) * width if walked is None else next(given)
     groups = groups_for(compiler, tasks.number, elements)
-    packed = pack(*tasks, route.words, layouts, *code)
+    staged: list[Access] = ["staged"] * MOST_OPERANDS
+    packed = NO_SEED * len(spare) + pack(*tasks, route.words, layouts) + code
     name = f"reduce {reduction} {terms}" if reduction else f"map {terms}"
 
     def launch(out: View | None, out_index: View | None, operands: Sequence[Operand]) -> None:
-        pointers: list[View | None] = [None] * MOST_OPERANDS
-        seeds = [0] * (2 * MOST_OPERANDS)
-        for n, operand in enumerate(operands):
-            if isinstance(operand, View):
-                pointers[n] = operand
-            elif isinstance(operand, Ramp):
-                seeds[2 * n] = operand.start
-            else:
-                seeds[2 * n : 2 * n + 2] = seed(operand)
-        program = _program(compiler, instruction_set)
-        program.launch(
-            "interpret", groups, out, out_index, *pointers, seeds, packed=packed, name=name
-        )
+        pointers, seeds = pointers_and_seeds(operands, staged)
+        kernel = _program(compiler, instruction_set).kernels["interpret"]
+        kernel.launch(groups, (out, out_index, *pointers, *spare), seeds + packed, name)
 
     return launch
 
@@ -99,7 +89,7 @@ def stand_in(
 @lru_cache(maxsize=4096)
 def _encoded(
     compiler: Compiler, terms: Expression, reduction: Reduction | None
-) -> tuple[InstructionSet, tuple[object, ...] | None]:
+) -> tuple[InstructionSet, bytes | None]:
     has_complex = any(kind_of(dtype) == "c" for dtype in terms.dtypes)
     halves = tuple(sorted(set(filter(is_half, terms.dtypes)), key=str))
     instruction_set = InstructionSet(compiler.context.info.has_float64, has_complex, halves)

@@ -17,6 +17,8 @@ from devarray._core.ops.operations import OPERATIONS
 from devarray._engines.kernels.accumulators import accumulator, combining_rows
 from devarray._engines.kernels.compiler import c_type
 from devarray._engines.kernels.functions import Call, definitions
+from devarray._engines.kernels.operands import NO_SEED
+from devarray._engines.kernels.program import pack
 from devarray._engines.kernels.statements import cast_statement
 
 MOST_OPERANDS, MOST_STEPS = 4, 12
@@ -45,7 +47,7 @@ class InstructionSet(NamedTuple):
 
 def encode(
     instructions: InstructionSet, terms: Expression, reduction: Reduction | None
-) -> tuple[object, ...] | None:
+) -> bytes | None:
     """Return the kernel's arguments from `operands` on, or None if it cannot evaluate `terms`."""
     terms = through_float32(terms)
     finds_index = reduction is not None and reduction.startswith("arg")
@@ -67,15 +69,14 @@ def encode(
         if (opcode := _opcodes(instructions).get((row, _widened(dtype)))) is None:
             return None
         how[macro] = _form(OPERATIONS[row].result_dtype(dtype)) | opcode << 32
-    return (
+    return pack(
         len(operands),
         _word(*map(_form, operands)),
         len(steps),
         (*steps, *[0] * (MOST_STEPS - len(steps))),
         _word(_form(dtype), places[terms.results[0]]),
         tuple(how.values()),
-        accumulator(reduction, dtype).identity if reduction else (0, 0),
-    )
+    ) + (accumulator(reduction, dtype).identity if reduction else NO_SEED)
 
 
 def snippets(instructions: InstructionSet) -> dict[str, str]:

@@ -25,8 +25,8 @@ from devarray._engines.kernels import operands as passing
 from devarray._engines.kernels.compiler import Compiler, c_type
 from devarray._engines.kernels.map.tiles import plan_tiles
 from devarray._engines.kernels.map.tuning import Cpu, Gpu
-from devarray._engines.kernels.operands import Form, pointers_and_seeds
-from devarray._engines.kernels.program import Program, pack
+from devarray._engines.kernels.operands import NO_SEED, Form, pointers_and_seeds
+from devarray._engines.kernels.program import Kernel, Program, pack
 from devarray._engines.kernels.statements import Access, statements
 
 # It takes the outputs, and operands that broadcast to their shape.
@@ -98,36 +98,40 @@ def plan_launch(
         accesses, chunks = fold.accesses, fold.route.chunks
         groups, packed = walk.group_count(limits, chunks, size), pack(chunks, fold.words)
         kind = (accesses, fold.route.rank, lanes, False, "cpu_rows")
-    program: Program | None = None
+    kernel: Kernel | None = None
     has_seeds = any(form.strides is None or form.is_ramp for form in forms)
-    after_views = pack([0, 0] * len(expression.operands)) + packed
+    after_views = NO_SEED * len(expression.operands) + packed
+    stand_in = None
+    if not specialized and size < warm_up.LARGE:
+        stand_in = _stand_in(compiler, expression, strides[:-1], route, size)
+    allowance = general.allowance(compiler, expression, None) if stand_in else None
 
-    def run(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
-        nonlocal program
-        program = program or _program(compiler, expression, *kind)
+    def run(outputs: Sequence[View], operands: Sequence[Any]) -> None:
+        nonlocal kernel
+        if stand_in and allowance and allowance.left > 0 and allowance.covers(size):
+            stand_in(outputs, operands)
+            return
+        kernel = kernel or _program(compiler, expression, *kind).kernels["map"]
         if has_seeds:
             pointers, seeds = pointers_and_seeds(operands, accesses)
-            program.launch("map", groups, *outputs, *pointers, seeds, packed=packed)
+            kernel.launch(groups, (*outputs, *pointers), seeds + packed)
         else:
-            program.launch("map", groups, *outputs, *operands, packed=after_views)
+            kernel.launch(groups, (*outputs, *operands), after_views)
 
-    if specialized or size >= warm_up.LARGE:
-        return run
+    return run
+
+
+def _stand_in(
+    compiler: Compiler,
+    expression: Expression,
+    strides: Sequence[Strides | None],
+    route: walk.Walk,
+    size: int,
+) -> Launch | None:
     tasks = general.Tasks(route.chunks, kept=route.chunks)
-    stand_in = general.stand_in(compiler, expression, None, strides[:-1], route, size, tasks)
-    if not (stand_in or _casts_then_one_step(expression)):
-        return run
-    allowance = general.allowance(compiler, expression, None)
-
-    def run_small(outputs: Sequence[View], operands: Sequence[Operand]) -> None:
-        if allowance.left <= 0 or not allowance.covers(size):
-            run(outputs, operands)
-        elif stand_in:
-            stand_in(outputs[0], None, operands)
-        else:
-            _cast_apart(compiler, expression, outputs, operands)
-
-    return run_small
+    if interpret := general.stand_in(compiler, expression, None, strides, route, size, tasks):
+        return lambda outputs, operands: interpret(outputs[0], None, operands)
+    return partial(_cast_apart, compiler, expression) if _casts_then_one_step(expression) else None
 
 
 def _held_dtypes(expression: Expression, forms: Sequence[Form]) -> Sequence[DType]:

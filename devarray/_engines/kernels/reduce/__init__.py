@@ -175,21 +175,23 @@ def plan_pass(
     kind = (accesses, route.rank, *defines.items())
     program = partial(reduce_program, compiler, limits.shape, reduction, terms, *kind)
     identity = accumulator(reduction, dtype).identity
-    covers = general.allowance(compiler, terms, reduction).covers
+    shares = [
+        identity + pack(first, min(per_launch, tasks.number - first)) + packed
+        for first in range(0, tasks.number, per_launch)
+    ]
+    allowance = general.allowance(compiler, terms, reduction)
     groups = general.groups_for(compiler, min(tasks.number, per_launch), size)
 
     def launch(out: View | None, out_index: View | None, operands: Sequence[Operand]) -> None:
-        if stand_in and covers(size):
+        if stand_in and allowance.left > 0 and allowance.covers(size):
             stand_in(out, out_index, operands)
             return
         if folded:
             folded.launch(out, out_index, operands)
             return
         pointers, seeds = passing.pointers_and_seeds(operands, accesses)
-        seeds += identity
-        for first in range(0, tasks.number, per_launch):
-            words = (seeds, first, min(per_launch, tasks.number - first))
-            program().launch("reduce", groups, out, out_index, *pointers, *words, packed=packed)
+        for words in shares:
+            program().kernels["reduce"].launch(groups, (out, out_index, *pointers), seeds + words)
 
     chunking = None if across else (lane_axis, route.words[0], route.extents[: len(reduced)])
     shared = None

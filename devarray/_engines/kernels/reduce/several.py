@@ -12,7 +12,7 @@ from devarray._engines.kernels import walk
 from devarray._engines.kernels.accumulators import accumulator
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.operands import Form, forms, pointers_and_seeds
-from devarray._engines.kernels.program import Program
+from devarray._engines.kernels.program import Program, pack
 from devarray._engines.kernels.reduce import OWN_WORDS, partials_for, reduce_expression
 from devarray._engines.kernels.reduce.unstored import first_pass
 from devarray._engines.kernels.statements import Access, statements
@@ -52,8 +52,8 @@ def plan_several(
         for name, dtype in zip(names, dtypes, strict=True):
             seeds += accumulator(name, dtype).identity
         program = _program(compiler, names, terms, tasks.accesses, tasks.route.rank, *tasks.defines)
-        arguments = (*outputs, *pointers, seeds, tasks.number)
-        program.launch("reduce", tasks.groups, *arguments, packed=tasks.packed)
+        words = seeds + pack(tasks.number) + tasks.packed
+        program.kernels["reduce"].launch(tasks.groups, (*outputs, *pointers), words)
         for name, result, output in zip(names, results, outputs, strict=True):
             if output is not result:
                 copy = conversion(result.dtype, result.dtype)

@@ -73,7 +73,7 @@ def plan_short_rows(
 
     def launch(out: View | None, out_index: View | None, operands: Sequence[Operand]) -> None:
         pointers, seeds = pointers_and_seeds(operands, fold.accesses)
-        seeds += identity
-        program().launch("reduce", groups, out, out_index, *pointers, seeds, packed=packed)
+        words = seeds + identity + packed
+        program().kernels["reduce"].launch(groups, (out, out_index, *pointers), words)
 
     return Pass(launch, splits, not is_along, order)

@@ -49,16 +49,16 @@ def scan(
         compiler.limits, plan, out.shape, out.strides, source.strides
     )
     kind = (plan.columns, plan.lanes, is_narrow)
-    program = _program(compiler, accumulation, out.dtype, source.dtype, *kind)
+    kernel = _program(compiler, accumulation, out.dtype, source.dtype, *kind).kernels["scan"]
     identity = accumulator(accumulation, out.dtype).identity
     if accumulation == "sum" and kind_of(out.dtype) in "fc":  # adding 0.0 would change a -0.0
         identity = seed(-out.dtype.type(0))
     carries = None
     if plan.segments > 1:
         carries = scratch.empty((out.shape[0], plan.segments, out.shape[2]), out.dtype)
-        program.launch("scan", groups, None, carries, source, None, identity, packed=packed)
+        kernel.launch(groups, (None, carries, source, None), identity + packed)
         scan(compiler, accumulation, carries, carries, scratch)
-    program.launch("scan", groups, out, None, source, carries, identity, packed=packed)
+    kernel.launch(groups, (out, None, source, carries), identity + packed)
 
 
 def scan_scratch_bytes(limits: KernelLimits, shape: Shape, dtype: DType) -> int:
