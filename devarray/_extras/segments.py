@@ -15,7 +15,7 @@ from devarray._core.grouping import Codes, Combination, Runs
 from devarray._core.memory.layout import row_major_strides
 from devarray._core.memory.view import Ramp, View
 from devarray._core.ops import dtypes
-from devarray._core.ops.accumulations import ROWS, identity
+from devarray._core.ops.accumulations import ROWS
 from devarray._core.ops.dtypes import KIND_RANKS, DType, int64, kind_of
 from devarray._core.ops.expression import Value, cast, term
 from devarray._dispatch.checks import (
@@ -198,12 +198,31 @@ def _combine_at(
     found, totals = _totals(device, combination, codes, matrix, places.count, dtype)
     old = target if found is None else places.read(found)
     totals = totals.reshape(old.shape)
-    new = cast(term(name, cast(old, dtype), totals), old.dtype)
-    if combination == "sum":  # an element that nothing is added to keeps the sign of its zero
-        new = term("where", term("equal", totals, identity("sum", dtype)), old, new)
-    assign(device, old, new)
+    if combination == "sum" and kind_of(dtype) in dtypes.FLOATING and _has_minus_zero(device, old):
+        _sign_the_zeros(device, name, totals, places, contiguous(device, matrix, dtype))
+    assign(device, old, cast(term(name, cast(old, dtype), totals), old.dtype))
     if found is not None:
         places.write(found, old)
+
+
+def _is_zero(part: View, is_negative: bool) -> Value:
+    has_the_sign = term("equal", term("signbit", part), np.bool(is_negative))
+    return term("logical_and", term("equal", part, part.dtype.type(0)), has_the_sign)
+
+
+def _has_minus_zero(device: Device, view: View) -> bool:
+    axes = range(view.ndim)
+    return any(reduce(device, "max", _is_zero(p, True), view.shape, axes) for p in view.parts())
+
+
+def _sign_the_zeros(device: Device, name: str, totals: View, places: _Places, terms: View) -> None:
+    """Let a total of 0 leave a -0.0 as it is, only if each of its terms would."""
+    for total, part in zip(totals.parts(), terms.parts(), strict=True):
+        idle = total.dtype.type(-0.0 if name == "add" else 0.0)
+        is_idle = stored(device, _is_zero(part, name == "add"), part.shape)
+        _, all_idle = _totals(device, "min", places.codes, is_idle, places.count, dtypes.bool_)
+        zero = term("where", all_idle.reshape(total.shape), idle, -idle)
+        assign(device, total, term("where", term("equal", total, idle), zero, total))
 
 
 def _step_at(

@@ -149,6 +149,20 @@ def test_sums_of_nothing_but_minus_zero_have_numpys_signs(device, dtype):
         assert xp.to_host(result).tobytes() == expected.tobytes()
 
 
+@pytest.mark.parametrize("name", ["add", "subtract"])
+@pytest.mark.parametrize(("dtype", "length"), [("f", 8), ("D", 9000), ("e", 8)])
+@pytest.mark.sweep(one_in=4)
+def test_at_gives_zeros_numpys_signs(main_device, name, dtype, length):
+    expected = -np.zeros(length, dtype)
+    expected[6] = 0
+    indices = np.array([0, 1, 2, 2, 3, 3, 4, 4, 6, -1])
+    values = np.array([0, -0.0, 1, -1, -0.0, 0, -0.0, -0.0, -0.0, 2]).astype(dtype)
+    target = xp.asarray(expected, device=main_device, copy=True)
+    getattr(dnp, name).at(target, indices.tolist(), xp.to_device(values, main_device))
+    getattr(np, name).at(expected, indices, values)
+    assert xp.to_host(target).tobytes() == expected.tobytes()
+
+
 @pytest.mark.parametrize("dtype", ["i1", "i4", "u4", "i8"])
 @pytest.mark.parametrize("least", [0, -100])
 def test_at_on_a_long_target_takes_indices_of_any_dtype(dtype, least):
