@@ -166,8 +166,19 @@ def test_degenerate_parameters_give_their_one_value(name, given, only, as_given)
     assert_equal(getattr(generator(), name)(*map(as_given, given), size=50), np.full(50, only))
 
 
-def test_tiny_shapes_do_not_underflow():
-    assert_chances(xp.round(generator().beta(1e-5, 3e-5, 4000)).tolist(), {0: 0.75, 1: 0.25})
+@pytest.mark.parametrize("tiny", [1e-5, 1e-320])
+def test_tiny_shapes_do_not_underflow(tiny):
+    rng = generator()
+    for shares in (
+        rng.beta(tiny, 3 * tiny, 4000),
+        rng.beta([tiny, 2], 3 * tiny, (4000, 2))[:, 0],
+        rng.dirichlet([tiny, 0, 3 * tiny], 4000)[:, 0],
+    ):
+        assert_chances(xp.round(shares).tolist(), {0: 0.75, 1: 0.25})
+
+
+def test_shares_of_no_weight_at_all_are_zero():
+    assert_equal(generator().dirichlet([0, 0], 3), np.zeros((3, 2)))
 
 
 def test_vectors_have_the_right_marginals_and_totals():

@@ -2,11 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from devarray._api import elementwise as ew
 from devarray._api import linalg, statistics
+from devarray._api.creation import zeros
 from devarray._api.data_types import astype
 from devarray._api.searching import where
 from devarray._api.utility import any as any_true
@@ -32,6 +33,8 @@ from devarray._extras.random.parameters import (
     shape_of,
 )
 from devarray._extras.special import expit, logit
+
+_TINY_SHAPE = 1e-25  # below which one share is 1 and the others 0, whatever the shapes' scale
 
 
 class Continuous(BitStream):
@@ -210,6 +213,8 @@ class Continuous(BitStream):
     def beta(self, a: Parameter, b: Parameter, size: Size = None) -> DeviceArray:
         """Return floats from 0 to 1 of the beta distribution, whose mean is `a / (a + b)`."""
         shape, (a, b) = parameters("beta", self, size, a=(a, POSITIVE), b=(b, POSITIVE))
+        are_numbers = isinstance(a, float) and isinstance(b, float)
+        a, b = _not_all_tiny(max(a, b) if are_numbers else ew.maximum(a, b), a, b)
         return expit(rejection.log_gamma(self, shape, a) - rejection.log_gamma(self, shape, b))
 
     def chisquare(self, df: Parameter, size: Size = None) -> DeviceArray:
@@ -260,9 +265,10 @@ class Continuous(BitStream):
         alpha = float_array("dirichlet", self, "alpha", alpha)
         require("dirichlet", alpha.ndim != 1, f"alpha has shape {alpha.shape}, but must be 1-D")
         require("dirichlet", ~(alpha >= 0), "alpha must not be negative or NaN")
-        logs = rejection.log_gamma(self, (*shape_of("dirichlet", size), alpha.size), alpha)
-        if not logs.size:
-            return logs
+        shape = (*shape_of("dirichlet", size), alpha.size)
+        if 0 in shape or not (largest := float(statistics.max(alpha))):
+            return zeros(shape, dtype=alpha.dtype, device=self._device)
+        logs = rejection.log_gamma(self, shape, *_not_all_tiny(largest, alpha))
         shares = ew.exp(logs - statistics.max(logs, axis=-1, keepdims=True))
         return shares / statistics.sum(shares, axis=-1, keepdims=True)
 
@@ -327,6 +333,16 @@ class Continuous(BitStream):
 @fuse
 def _fused(formula: Callable[..., DeviceArray], *draws: DeviceArray) -> DeviceArray:
     return formula(*draws)
+
+
+def _not_all_tiny(largest: Parameter, *shapes: Parameter) -> Sequence[Parameter]:
+    """Raise shapes in proportion, where the logarithms of all their variates could overflow."""
+    is_tiny = largest < _TINY_SHAPE
+    if isinstance(is_tiny, bool):
+        return [shape / largest * _TINY_SHAPE for shape in shapes] if is_tiny else shapes
+    if not any_true(is_tiny):
+        return shapes
+    return [where(is_tiny, shape / largest * _TINY_SHAPE, shape) for shape in shapes]
 
 
 def _root(cov: DeviceArray, check_valid: str, tol: float) -> DeviceArray:
