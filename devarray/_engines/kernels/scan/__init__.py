@@ -53,6 +53,8 @@ def scan(
     identity = accumulator(accumulation, out.dtype).identity
     if accumulation == "sum" and kind_of(out.dtype) in "fc":  # adding 0.0 would change a -0.0
         identity = seed(-out.dtype.type(0))
+    elif accumulation == "prod" and kind_of(out.dtype) == "c":  # see combine.h
+        identity = seed(out.dtype.type(1).conjugate())
     carries = None
     if plan.segments > 1:
         carries = scratch.empty((out.shape[0], plan.segments, out.shape[2]), out.dtype)
@@ -154,5 +156,6 @@ def _program(
         NARROW=is_narrow,
         LANES=lanes,
         SHORT_RUN=Cpu.RUN,
+        SKIPS_IDENTITY=accumulation == "prod" and kind_of(dtype) == "c",
         **combine.defines,
     )

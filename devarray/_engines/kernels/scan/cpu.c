@@ -10,7 +10,7 @@
 
 @functions@
 
-#include "accumulate.h"
+#include "combine.h"
 
 #define AT(strides, i) ((strides)[0] * row + (strides)[1] * (i) + (strides)[2] * column)
 #if SOURCE_IS_BOOL

@@ -15,7 +15,7 @@
 
 @functions@
 
-#include "accumulate.h"
+#include "combine.h"
 
 #if SOURCE_IS_BOOL
 #define WIDEN(value) (ELEMENT)((value) != 0)
