@@ -103,9 +103,10 @@ def launched_by(checks, device):
     """Return the kernels that checks launch on a new device, which has planned nothing yet."""
     launched, launch = set(), Kernel.launch
 
-    def recording(kernel, *arguments):
-        launched.add((kernel.program, kernel.name))
-        launch(kernel, *arguments)
+    def recording(kernel, groups, *arguments):
+        if groups:
+            launched.add((kernel.program, kernel.name))
+        launch(kernel, groups, *arguments)
 
     with (
         mock.patch.object(Kernel, "launch", recording),

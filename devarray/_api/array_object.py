@@ -225,8 +225,8 @@ def _ordering(function: str) -> Operator:
 _any_matmul = _operator("matmul", lambda _, x1, x2: matmul(x1, x2))
 
 
-def _matmul(x1: DeviceArray, x2: Any, /) -> DeviceArray:
-    return matmul(x1, x2) if type(x2) is DeviceArray else _any_matmul(x1, x2)
+def _matmul(self: DeviceArray, other: ArrayOrScalar, /) -> DeviceArray:
+    return matmul(self, other) if type(other) is DeviceArray else _any_matmul(self, other)
 
 
 def _unary(function: str) -> Callable[[DeviceArray], DeviceArray]:

@@ -1,5 +1,6 @@
 """The inspection API."""
 
+from functools import lru_cache
 from typing import Any
 
 from devarray._api.data_types import isdtype
@@ -9,6 +10,15 @@ from devarray._core.ops import dtypes as _dtypes
 from devarray._core.ops.dtypes import DType
 from devarray._runtime.device import Device, DeviceLike, devices
 from devarray._runtime.settings import device_or_default, get_default_device
+
+
+@lru_cache(maxsize=64)  # scikit-learn asks at every check of its input
+def _dtypes_by_name(device: Device, kind: str | tuple[str, ...] | None) -> dict[str, DType]:
+    return {
+        dtype.name: dtype
+        for dtype in _dtypes.STANDARD
+        if nearest_dtype(device, dtype) == dtype and (kind is None or isdtype(dtype, kind))
+    }
 
 
 class NamespaceInfo:
@@ -44,12 +54,7 @@ class NamespaceInfo:
         self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
         """Return a device's standard dtypes by name, all or those of `kind`. No half is one."""
-        target = device_or_default(device)
-        return {
-            dtype.name: dtype
-            for dtype in _dtypes.STANDARD
-            if nearest_dtype(target, dtype) == dtype and (kind is None or isdtype(dtype, kind))
-        }
+        return dict(_dtypes_by_name(device_or_default(device), kind))
 
 
 def __array_namespace_info__() -> NamespaceInfo:

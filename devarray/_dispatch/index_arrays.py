@@ -13,6 +13,7 @@ from devarray._core.ops.expression import Value, cast, lower, term
 from devarray._dispatch.compute import reduce
 from devarray._dispatch.operands import common_device
 from devarray._runtime.device import CPU, Device
+from devarray._runtime.transfers import download
 
 Indices = DeviceArray | HostArray | Sequence[Any] | int
 _MANY = 1 << 12
@@ -79,7 +80,7 @@ def check_bounds(function: str, device: Device, indices: Sequence[Index]) -> Non
             continue
         host = index.host
         if host is None and len(indices) == 1 and _is_quick_to_read(index.view):
-            host = device._context.read(index.view)
+            host = download(device, index.view)
         if host is not None:
             _check_extremes(function, index, int(host.min()), int(host.max()))
         elif not _is_plainly_in_range(device, index):

@@ -203,8 +203,8 @@ def apply_in_place(
         if recipe is table_row and isinstance(first, View):
             plan = _plan(function, recipe, x1._device, first.dtype, key)
             if plan.dtype is first.dtype:
-                operands = [first, as_scalar(function, x2, plan.sources[1].dtype)]
-                plan.engine_plan.run(first.shape, operands, first)
+                number = as_scalar(function, x2, plan.sources[1].dtype)
+                plan.engine_plan.run(first.shape, (first, number), first)
                 return x1
     device, shape, plan, arguments = _prepare(function, (x1, x2), _PAIR, recipe)
     if shape != x1.shape:

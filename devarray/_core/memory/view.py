@@ -206,7 +206,7 @@ class View(Strided):
         """Lay this view over a host array of its storage's bytes."""
         if self.size == 0:
             return np.ndarray(self.shape, self.dtype, host_bytes)
-        strides = None if self.strides == (1,) else self.byte_strides
+        strides = None if self.strides in ((1,), ()) else self.byte_strides
         return np.ndarray(self.shape, self.dtype, host_bytes, self.offset, strides)
 
     def same_elements(self, other: "View") -> bool:

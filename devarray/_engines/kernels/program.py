@@ -60,7 +60,7 @@ class Program:
         """Do as `Kernel.launch`, with the arguments in the order of the kernel's parameters.
 
         A word is given as a signed 64-bit integer, and an array of words as a sequence of exactly
-        its length. There may be no groups.
+        its length.
         """
         chosen, views, words = self.kernels[kernel], [], []
         assert len(arguments) == len(chosen.kinds)
@@ -71,8 +71,7 @@ class Program:
                 words += argument
             else:
                 views.append(argument)
-        if groups:
-            chosen.launch(groups, views, array("q", words).tobytes(), name)
+        chosen.launch(groups, views, array("q", words).tobytes(), name)
 
     def module_for(self, views: Sequence[View | None]) -> Module:
         if (stand_in := self._draft) is not None:
@@ -98,11 +97,13 @@ class Kernel:
         name: str = "",
         may_retry: bool = True,
     ) -> None:
-        """Queue one or more groups on the current stream.
+        """Queue `groups` groups, which may be none, on the current stream.
 
         `views` are its pointers and `words` all its other arguments, from `pack`. `name` replaces
         the kernel's in a profile.
         """
+        if groups == 0:
+            return
         program = self.program
         context = program.context
         if context.backlog.work:
