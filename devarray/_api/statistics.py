@@ -189,9 +189,9 @@ def _division(device: Device, dtype: DType, count: float) -> Callable[[View], ob
         divide_part = _division(device, dtypes.real_dtype(dtype), count)
         return lambda sums: [divide_part(sums.component(part)) for part in (0, 1)]
     expression, _ = lower([term("divide", Slot(0, dtype), Slot(1, dtype))])
-    divide = device._engine.plan_map(expression).run
+    divide = device._engine.plan_map(expression).update
     divisor = as_scalar("mean", float(count) if count > 0 else nan, dtype)
-    return lambda sums: divide(sums.shape, (sums, divisor), sums)
+    return lambda sums: divide(sums, divisor)
 
 
 def cumulative_sum(

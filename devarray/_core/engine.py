@@ -14,7 +14,7 @@ from devarray._core.grouping import Grouping
 from devarray._core.memory.layout import Shape
 from devarray._core.memory.scratch import Scratch
 from devarray._core.memory.view import Ramp, Strided, View
-from devarray._core.ops.dtypes import DType, kind_of
+from devarray._core.ops.dtypes import DType, Scalar, kind_of
 from devarray._core.ops.expression import Expression, Operand
 from devarray._core.sorting import Sorting
 
@@ -53,12 +53,14 @@ class MapPlan(NamedTuple):
     Attributes:
         run: Takes a shape, operands that broadcast to it, and the view to write or None.
         run_alike: Takes just the operands, where they are up to three views of one shape.
-        update: Takes two such operands, which do not overlap, and writes over the first.
+        run_with_scalar: Takes just the operands, where they are a view and then a scalar.
+        update: Takes two operands of either sort, which do not overlap, and writes over the first.
     """
 
     run: Callable[[Shape, Sequence[Operand], View | None], View]
     run_alike: Callable[..., View]
-    update: Callable[[View, View], View]
+    run_with_scalar: Callable[[View, Scalar], View]
+    update: Callable[[View, View | Scalar], View]
 
 
 class ReducePlan(NamedTuple):

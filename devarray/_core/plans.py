@@ -40,6 +40,7 @@ def general_map(context: Context, engine: Engine, expression: Expression) -> Map
     return MapPlan(
         run,
         lambda *views: run(views[0].shape, views, None),
+        lambda view, scalar: run(view.shape, (view, scalar), None),
         lambda target, other: run(target.shape, (target, other), target),
     )
 

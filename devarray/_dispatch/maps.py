@@ -81,10 +81,10 @@ def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
     elif (key := _PYTHON_NUMBERS.get(type(other))) is not None:
         if x is x1:
             plan = _plan(function, table_row, device, view.dtype, key)
-            operands: Any = view, as_scalar(function, other, plan.sources[1].dtype)
-        else:
-            plan = _plan(function, table_row, device, key, view.dtype)
-            operands = as_scalar(function, other, plan.sources[0].dtype), view
+            number = as_scalar(function, other, plan.sources[1].dtype)
+            return wrap_result(device, plan.engine_plan.run_with_scalar(view, number))
+        plan = _plan(function, table_row, device, key, view.dtype)
+        operands = as_scalar(function, other, plan.sources[0].dtype), view
         return wrap_result(device, plan.engine_plan.run(view.shape, operands, None))
     elif (
         type(other) is DeviceArray
@@ -203,8 +203,7 @@ def apply_in_place(
         if recipe is table_row and isinstance(first, View):
             plan = _plan(function, recipe, x1._device, first.dtype, key)
             if plan.dtype is first.dtype:
-                number = as_scalar(function, x2, plan.sources[1].dtype)
-                plan.engine_plan.run(first.shape, (first, number), first)
+                plan.engine_plan.update(first, as_scalar(function, x2, plan.sources[1].dtype))
                 return x1
     device, shape, plan, arguments = _prepare(function, (x1, x2), _PAIR, recipe)
     if shape != x1.shape:

@@ -24,12 +24,12 @@ _BYTES_IN_PIECES = range(4 * _PIECE.itemsize, 32 * _PIECE.itemsize)  # of rows t
 Way = Callable[[np.ufunc, HostArray, int], HostArray]
 
 
-def sum_float32_rows(rows: HostArray, axis: int, out: HostArray) -> None:
-    """Sum a small array along its last axis, in the order that a large one's rows take."""
+def sum_float32_rows(rows: HostArray, out: HostArray) -> None:
+    """Sum a small dense array along its last axis, in the order that a large one's rows take."""
     if rows.shape[-1] in _VECTOR_ROWS:
-        c_einsum("...i->...", np.ascontiguousarray(rows), out=out)
+        c_einsum("...i->...", rows, out=out)
     else:
-        np.add.reduce(rows, axis, out=out)
+        np.add.reduce(rows, -1, out=out)
 
 
 def segment_sums(values: HostArray, factors: HostArray | None = None) -> HostArray:

@@ -15,7 +15,7 @@ from devarray._core.memory.context import Context
 from devarray._core.memory.layout import MAX_DIMENSIONS, Shape, reduced_shape
 from devarray._core.memory.results import UNPOOLED_BYTES, new_result, result_like, unpooled
 from devarray._core.memory.view import Strided, View
-from devarray._core.ops.dtypes import HostArray
+from devarray._core.ops.dtypes import HostArray, Scalar
 from devarray._core.ops.expression import Expression, Operand, Step, broadcast_operands
 from devarray._core.plans import (
     MOST_PLANS,
@@ -100,16 +100,22 @@ def plan_map(context: Context, engine: Engine, expression: Expression) -> MapPla
             return out
         return run(shape, [view for view in (a, b, c) if view], None)
 
-    def update(target: View, other: View) -> View:
+    def run_with_scalar(view: View, scalar: Scalar) -> View:
+        shape, size = view.shape, view.size
+        if make and len(shape) == 1 and 0 < size <= most_unpooled and not listeners:
+            return unpooled(quiet_context().run(make, view.numpy(), scalar), shape, dtype, size)
+        return run(shape, (view, scalar), None)
+
+    def update(target: View, other: View | Scalar) -> View:
         if deferred:
             backlog.before_write(target)
         if not 0 < target.size <= most or listeners:
             return run(target.shape, (target, other), target)
-        array = target.numpy()
-        numpy_context().run(write, array, other.numpy(), array)
+        array, value = target.numpy(), other.numpy() if isinstance(other, View) else other
+        numpy_context().run(write, array, value, array)
         return target
 
-    return MapPlan(run, run_alike, update)
+    return MapPlan(run, run_alike, run_with_scalar, update)
 
 
 def _calls(expression: Expression) -> _Calls:
@@ -197,7 +203,7 @@ def plan_reduce(
         if view.size <= AT_ONCE or len(axes) < view.ndim or not view.contiguous or listeners:
             return None
         flags = view.numpy().reshape(-1)[:_SEARCHED_AT_ONCE]  # NumPy stops at the first
-        at_once(flags, 0, out=(result := np.empty((), dtype)))
+        at_once(flags, result := np.empty((), dtype))
         found = flags[result] if reduction.startswith("arg") else result
         is_decided = flags.size == view.size or found != reduction.endswith(("min", "prod", "and"))
         return unpooled(result, (), dtype, 1) if is_decided else None
@@ -211,17 +217,15 @@ def plan_reduce(
         if values.ndim > 1:
             if len(axes) < values.ndim:
                 return reduce_values(values, axes)
-            values = values.transpose(axes).ravel()
-        elif values.strides[0] < 0:  # given `out`, NumPy 2.1 would go in the order of memory
-            values = values.copy()
-        quiet_context().run(at_once, values, 0, out=(result := np.empty((), dtype)))
+            values = values.transpose(axes)
+        quiet_context().run(at_once, values.ravel(), result := np.empty((), dtype))
         return unpooled(result, (), dtype, 1)
 
     def reduce_values(values: HostArray, axes: Sequence[int]) -> View:
         values = values.transpose(_reduced_last(values.ndim, tuple(axes)))
         out = new_result(context, values.shape[: values.ndim - len(axes)], dtype)
         if len(axes) == 1:
-            quiet_context().run(at_once, values.copy(), -1, out=out.numpy())
+            quiet_context().run(at_once, values.copy(), out.numpy())
         else:
             quiet_context().run(reduce_at_once, reduction, values, out.numpy())
         return out

@@ -195,14 +195,18 @@ def reduce_at_once(reduction: Reduction, values: HostArray, out: HostArray) -> N
     rows = np.ascontiguousarray(values)
     if rows.ndim != out.ndim + 1:
         rows, out = rows.reshape(out.size, -1), out.reshape(-1)
-    reducer(reduction, rows.dtype)(rows, -1, out=out)
+    reducer(reduction, rows.dtype)(rows, out)
 
 
-def reducer(reduction: Reduction, dtype: DType) -> Callable[..., Any]:
-    """Return a reduction that takes an array, its last axis and `out`."""
+def reducer(reduction: Reduction, dtype: DType) -> Callable[[HostArray, HostArray], object]:
+    """Return a function that reduces the last axis of a dense array, into another."""
     if reduction == "sum" and dtype == float32:
         return sum_float32_rows
-    return UFUNCS[reduction].reduce if reduction in UFUNCS else getattr(np.ndarray, reduction)
+    if reduction in UFUNCS:
+        combine = UFUNCS[reduction].reduce
+        return lambda rows, out: combine(rows, -1, None, out)
+    search = getattr(np.ndarray, reduction)
+    return lambda rows, out: search(rows, -1, out)
 
 
 def _evaluate_and_reduce(

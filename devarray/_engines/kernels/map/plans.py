@@ -8,6 +8,7 @@ from devarray._core.engine import MapPlan
 from devarray._core.memory.layout import Shape, Strides, broadcast_strides, row_major_strides
 from devarray._core.memory.results import order_like, strides_in_order
 from devarray._core.memory.view import Ramp, Strided, View
+from devarray._core.ops.dtypes import Scalar
 from devarray._core.ops.expression import Expression, Operand
 from devarray._engines.kernels.compiler import Compiler
 from devarray._engines.kernels.map import Launch, plan_launch
@@ -57,7 +58,20 @@ def plan_map(compiler: Compiler, expression: Expression) -> MapPlan:
         _launch(compiler, expression, size, 0)((out,), views)
         return out
 
-    return MapPlan(run, run_alike, lambda target, other: run_alike(target, other, out=target))
+    def run_with_scalar(view: View, scalar: Scalar, out: View | None = None) -> View:
+        shape, size = view.shape, view.size
+        if not size or view.strides != row_major_strides(shape):
+            return run_strided(shape, (view, scalar), out)
+        out = out or View(allocate(size * itemsize), 0, shape, view.strides, dtype)
+        _launch(compiler, expression, size, 0b10)((out,), (view, scalar))
+        return out
+
+    def update(target: View, other: View | Scalar) -> View:
+        if isinstance(other, View):
+            return run_alike(target, other, out=target)
+        return run_with_scalar(target, other, target)
+
+    return MapPlan(run, run_alike, run_with_scalar, update)
 
 
 @lru_cache(maxsize=4096)
