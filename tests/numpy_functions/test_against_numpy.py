@@ -4,6 +4,7 @@ import ast
 import importlib
 import re
 import warnings
+from contextlib import nullcontext
 from functools import lru_cache
 from itertools import cycle, product
 from pathlib import Path
@@ -83,7 +84,7 @@ def assert_same(result, expected, device, tolerance):
         numpy.testing.assert_equal(result, expected)
 
 
-def check(case, device, dtype, shape, layout):
+def check(case, device, dtype, shape, layout, is_profiled=True):
     """Return whether NumPy had an answer."""
     hosts = {name: make(shape, dtype, case.values, seed) for seed, name in enumerate("xy")}
     hosts["m"] = make(shape, numpy.dtype(bool), "plain", 2)
@@ -97,10 +98,12 @@ def check(case, device, dtype, shape, layout):
         with xp.default_device(device), pytest.raises(public):
             evaluate(case.source, devarray.numpy, arrays)
         return False
-    with xp.default_device(device), xp.profile() as profile:
+    with xp.default_device(device), xp.profile() if is_profiled else nullcontext() as profile:
         result = evaluate(case.source, devarray.numpy, arrays)
     assert_same(result, expected, device, case.tolerance)
     assert_same([*arrays.values()], [*used.values()], device, case.tolerance)
+    if profile is None:
+        return True
     read = [record.nbytes for record in profile.transfers if record.name == "download"]
     # On OpenCL, the decompositions that have no kernel send their matrices to the host.
     factored = sum(call.nbytes for call in profile.host_calls if call.name.startswith("LAPACK"))
@@ -121,8 +124,11 @@ def test_answers_as_numpy_does(main_device, case, monkeypatch):
         inputs = [next(inputs)]
     answered = False
     for (dtype, shape), layout in zip(inputs, cycle(LAYOUTS)):
+        # On cpu a profile turns off the short paths of small arrays, so half the inputs have none.
+        place = [*map(numpy.dtype, dtypes)].index(dtype) + case.shapes.index(shape)
+        is_profiled = not is_thorough or place % 2 == 0
         try:
-            answered |= check(case, main_device, dtype, shape, layout)
+            answered |= check(case, main_device, dtype, shape, layout, is_profiled)
         except BaseException as error:
             error.add_note(f"with {layout} {dtype} of shape {shape}")
             raise
