@@ -210,12 +210,18 @@ def test_evenly_spaced_values_do_not_crowd_the_table(stride, hashed):
     assert hashed == [True]
 
 
-def test_optimised_kernels_with_many_groups_at_once():
+@pytest.mark.parametrize("work", ["hashing", "rows", "radix sort", "unique by sorting"])
+@pytest.mark.sweep(one_in=4)
+def test_optimised_kernels_with_many_groups_at_once(work):
     rig = typical_gpu(optimize=True)
-    rig.check_sort(random_keys((300, 1000), "f4"))
-    rig.check_sort(random_keys(1_000_003, "f4"), descending=True, in_place=True)
-    rig.check_unique(random_keys(1_000_003, "f4"))
-    rig.check_unique(random_keys(1_000_003, "f4", 20_000, nans=False))
+    if work == "hashing":  # whose groups share a table
+        rig.check_unique(random_keys(1_000_003, "f4", 20_000, nans=False))
+    elif work == "rows":
+        rig.check_sort(random_keys((300, 1000), "f4"))
+    elif work == "radix sort":
+        rig.check_sort(random_keys(1_000_003, "f4"), descending=True, in_place=True)
+    else:
+        rig.check_unique(random_keys(1_000_003, "f4"))
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,13 @@
 """Kernels under Oclgrind, a simulator that reports races, stray accesses and bad barriers.
 
 Oclgrind raises nothing and leaves the exit status at 0, so its log is the evidence. It must be the
-process's only driver: each workload runs in a child, which is this file run as a module.
+process's only driver: each workload runs in a child.
 """
 
+import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from glob import glob
 from pathlib import Path
@@ -275,23 +275,31 @@ def library():
     return missing("Oclgrind is not installed (on Debian, `apt install oclgrind`)")
 
 
+def under_oclgrind(workload, variables):
+    os.environ.update(variables)
+    os.environ.pop("OCL_ICD_FILENAMES", None)
+    assert "Oclgrind" in tiny().context.info.description
+    workload()
+    tiny().context.synchronize()
+
+
 @pytest.fixture
-def log_of(library, tmp_path, pytestconfig):
+def log_of(library, tmp_path):
+    # The server imports this file once for all its children, and opens no driver.
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload([__name__])
+
     def run(workload):
         log = tmp_path / "oclgrind.log"
-        environment = os.environ | {
+        variables = {
             "OCL_ICD_VENDORS": library,
             "OCLGRIND_DATA_RACES": "1",
             "OCLGRIND_LOG": str(log),
             "OCLGRIND_MAX_ERRORS": "5",
             "DEVARRAY_CACHE_DIR": str(tmp_path),
         }
-        environment.pop("OCL_ICD_FILENAMES", None)
-        command = [sys.executable, "-m", "tests.engines.kernels.test_oclgrind", workload.__name__]
-        child = subprocess.run(
-            command, env=environment, cwd=pytestconfig.rootpath, capture_output=True, text=True
-        )
-        assert child.returncode == 0, child.stderr
+        with ProcessPoolExecutor(1, processes) as child:
+            child.submit(under_oclgrind, workload, variables).result()
         return log.read_text()
 
     return run
@@ -304,9 +312,3 @@ def test_oclgrind_finds_no_fault(workload, log_of):
 
 def test_oclgrind_does_report_a_race(log_of):
     assert "data race" in log_of(missing_barrier)
-
-
-if __name__ == "__main__":
-    assert "Oclgrind" in tiny().context.info.description
-    globals()[sys.argv[1]]()
-    tiny().context.synchronize()
