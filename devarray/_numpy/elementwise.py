@@ -11,6 +11,7 @@ from devarray._api import utility
 from devarray._api.creation import full
 from devarray._api.data_types import astype
 from devarray._array import DeviceArray, as_non_value, as_result
+from devarray._array.host_data import refuse_complex_to_real
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import Value, by_parts, cast, term
@@ -113,6 +114,8 @@ def nan_to_num(
 def _made_finite(function: str, device: Device, x: Argument, *stand_ins: Argument) -> Value:
     dtype = common_dtype(function, device, x)
     real = dtypes.real_dtype(dtype)
+    for stand_in in stand_ins:
+        refuse_complex_to_real(function, common_dtype(function, device, stand_in), real)
     for_nan, highest, lowest = (stand_in.to(real) for stand_in in stand_ins)
     zero = real.type(0)
 
