@@ -38,12 +38,12 @@ def index_array(function: str, x: DeviceArray, index: object) -> tuple[View, Hos
         types = host_data.leaf_types(function, index)
         host_data.refuse_masked(function, types)
         if any(issubclass(t, DeviceArray) for t in types):
-            index = _as_lists(index)
+            index = _downloaded(index)
         try:
             host = np.asarray(index)
         except ValueError as error:
             raise ValueError(f"{function}: the index is not rectangular: {error}") from None
-        if host.size == 0 and types <= {range}:  # no element gave it a dtype
+        if host.size == 0 and not isinstance(index, np.ndarray):  # no element gave it a dtype
             host = host.astype(dtypes.int64)
     dtype = index.dtype if host is None else host.dtype  # type: ignore[attr-defined]
     if kind_of(dtype) not in dtypes.INTEGER_OR_BOOL:
@@ -60,10 +60,10 @@ def index_array(function: str, x: DeviceArray, index: object) -> tuple[View, Hos
     return host_data.uploaded(function, x._device, host)._view, host
 
 
-def _as_lists(index: object) -> object:
+def _downloaded(index: object) -> object:
     if isinstance(index, (list, tuple)):
-        return [_as_lists(item) for item in index]
-    return index.tolist() if isinstance(index, DeviceArray) else index
+        return [_downloaded(item) for item in index]
+    return index._download() if isinstance(index, DeviceArray) else index
 
 
 def out_of_range(function: str, index: int, axis: int, length: int) -> IndexError:

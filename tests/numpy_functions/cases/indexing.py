@@ -7,6 +7,9 @@ CASES = [
         np.take(x, [-30, 2, 50], mode="wrap"), np.take(x, np.array([-30, 2, 50]), 0, mode="clip")
         np.take(x, [3, 1], out=np.zeros(2, x.dtype)), np.take(x, np.array([True, False]))
         np.take(x, [])
+        i = np.array([0, -1]); x[[i[1], 0]], x[[i, i[::-1]]], x[..., [[i[0]], [-1]]], x[[i[:0]]]
+        i = np.array([0, -1]); x[[i[1], i[0]]] = y[0]; x[:2][[i[0] < 0, True]]
+        x[[np.zeros((0, 2))]]
         np.take_along_axis(x, m * 1, -1), np.take_along_axis(x, np.arange(x.size), None)
         np.choose(m, [x, y]), np.choose(m * 5, (x, 1, y), mode="wrap"), np.choose(m * 1, [5, 6.5])
         np.choose(m * 2, [x, y]), np.choose(m - 1, np.stack([x, y]), mode="clip")
