@@ -12,6 +12,7 @@ from devarray._api.linear_algebra import matmul, matmul_in_place
 from devarray._array import ArrayOrScalar, DeviceArray, as_non_value, view_of, wrap, wrap_element
 from devarray._array.array import Operator
 from devarray._array.host_data import refuse_complex_to_real, require_integers
+from devarray._array.methods import ArrayHolder
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
@@ -43,7 +44,7 @@ from devarray._dispatch.value_checks import checked_power, compare
 
 _GET, _SET = "__getitem__", "__setitem__"
 _OPERANDS = (DeviceArray, int, float, complex, np.generic, np.ndarray)
-_SEQUENCES = (list, tuple, range)
+_SEQUENCES = (list, tuple, range, ArrayHolder)
 # An object with none of these, such as None, equals no element.
 _SIGNS_OF_NUMBERS = ("__iter__", "__getitem__", "__array__", "__dlpack__", "__float__", "__index__")
 
@@ -157,7 +158,7 @@ def _operator(
         if not isinstance(other, _OPERANDS):
             if not isinstance(other, _SEQUENCES):
                 return NotImplemented
-            if function == "multiply" and _is_count(self) and not isinstance(other, range):
+            if function == "multiply" and _is_count(self) and isinstance(other, (list, tuple)):
                 # `[0] * x[i]` repeats the list, as with an int, and `*=` does so in place.
                 return NotImplemented if reflected else other * int(self)
             other = stacked_if_arrays(function, other)

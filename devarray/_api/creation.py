@@ -10,6 +10,7 @@ from devarray._api.manipulation import permute_dims, stack
 from devarray._array import ArrayOrScalar, DeviceArray, as_non_value, foreign, host_data, wrap
 from devarray._array.device_dtypes import device_dtype, nearest_dtype
 from devarray._array.host_data import refuse_complex_to_real, refuse_masked
+from devarray._array.methods import ArrayHolder
 from devarray._core import dlpack
 from devarray._core.memory.layout import MAX_SIZE, Shape, inverse_permutation
 from devarray._core.memory.results import order_of
@@ -43,6 +44,8 @@ from devarray._runtime.settings import device_or_default
 
 def stacked_if_arrays(function: str, data: Any) -> Any:
     """Return nested lists as one array if some of their items are arrays, or else as they are."""
+    if isinstance(data, ArrayHolder):
+        return data._held()
     return asarray(data) if host_data.has_arrays(host_data.leaf_types(function, data)) else data
 
 
@@ -431,6 +434,8 @@ def asarray(
         if obj._is_value and copy is not False:
             return as_non_value(convert("asarray", obj, dtype, device, True))
         return convert("asarray", obj, dtype, device, copy)
+    if isinstance(obj, ArrayHolder):
+        return convert("asarray", obj._held(), dtype, device, copy)
     if (borrowed := foreign.borrowed("asarray", obj)) is not None:
         return convert("asarray", borrowed, dtype, device, copy)
     types = host_data.leaf_types("asarray", obj)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 _Axes: TypeAlias = int | Sequence[int] | None
 
 
-class Flat(ABC):
-    """What `x.flat` is, for the layers that take it as an operand."""
+class ArrayHolder:  # not an ABC, whose isinstance checks are several times slower
+    """Stands for a device array wherever one is read, as `x.flat` and `poly1d` do."""
 
     __slots__ = ()
 
     @abstractmethod
-    def copy(self) -> Any: ...
+    def _held(self) -> Any: ...
 
 
 class NumpyMethods:

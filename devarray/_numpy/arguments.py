@@ -9,7 +9,7 @@ from devarray._api.data_types import astype
 from devarray._api.elementwise import conj
 from devarray._api.manipulation import broadcast_to, permute_dims, reshape
 from devarray._array import DeviceArray, host_data
-from devarray._array.methods import Flat
+from devarray._array.methods import ArrayHolder
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import conversion
@@ -22,20 +22,12 @@ from devarray._runtime.device import Device
 NOT_GIVEN: Any = np._NoValue
 
 
-class Coefficients:
-    """The base of `poly1d`, which as an operand stands for its coefficients."""
-
-    _coeffs: DeviceArray
-
-
 def as_operand(function: str, device: Device, value: Any) -> Any:
     """Return an array-like as an array on `device`, under the rule for transfers, or a scalar."""
     if isinstance(value, DeviceArray) or type(value) in (bool, int, float, complex):
         return value
-    if isinstance(value, Flat):
-        return value.copy()
-    if isinstance(value, Coefficients):
-        return value._coeffs
+    if isinstance(value, ArrayHolder):
+        return value._held()
     if isinstance(value, (list, tuple, range)):
         value = stacked_if_arrays(function, value)
     elif not dtypes.is_supported((value := np.asanyarray(value)).dtype):

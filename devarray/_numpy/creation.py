@@ -18,7 +18,6 @@ from devarray._dispatch.compute import assign
 from devarray._extras.host_values import host_number
 from devarray._extras.unsupported import UnsupportedError
 from devarray._numpy.arguments import (
-    Coefficients,
     at_least,
     refuse_subclass,
     require_casting_rule,
@@ -63,7 +62,6 @@ def converted(
         raise ValueError(f"{function}: copy is {copy!r}, but must be True, False or None")
     if copy is not None:
         copy = None if copy is np._CopyMode.IF_NEEDED else bool(copy)
-    data = data._coeffs if isinstance(data, Coefficients) else data
     is_ours = isinstance(data, DeviceArray)
     if dtype is not None:
         home = data._device if is_ours and device is None else device_or_default(device)

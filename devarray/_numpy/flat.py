@@ -9,7 +9,7 @@ import numpy as np
 from devarray._api.creation import arange
 from devarray._api.manipulation import reshape
 from devarray._array import DeviceArray
-from devarray._array.methods import Flat
+from devarray._array.methods import ArrayHolder
 from devarray._core.ops.dtypes import HostArray
 from devarray._dispatch.checks import require_writable
 from devarray._dispatch.operands import SCALARS
@@ -19,12 +19,10 @@ __all__ = ["flatiter"]
 
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    return lambda self, other: compare(
-        self.copy(), other.copy() if isinstance(other, Flat) else other
-    )
+    return lambda self, other: compare(self._held(), other)
 
 
-class flatiter(Flat):
+class flatiter(ArrayHolder):
     """An iterator over `base`, which can also be indexed and assigned to. Reading copies."""
 
     __slots__ = ("base", "index")
@@ -74,11 +72,14 @@ class flatiter(Flat):
         elif isinstance(values, SCALARS) and (line := base._view.try_reshape((base.size,))):
             base._derive(line)[key] = values
         else:
-            put(base, self._positions(key), values.copy() if isinstance(values, Flat) else values)
+            put(base, self._positions(key), values)
 
     __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+
+    def _held(self) -> DeviceArray:
+        return self.base.ravel()
 
     def _line(self) -> DeviceArray:
         return reshape(self.base, (-1,))
@@ -114,4 +115,4 @@ def _single(key: Any) -> Any:
         raise IndexError("flat: give one integer, slice, or array of integers or bools")
     if isinstance(key, list) and key and all(isinstance(item, (bool, np.bool)) for item in key):
         raise IndexError("flat: a list of bools is not an index; make it an array")
-    return key.copy() if isinstance(key, Flat) else key
+    return key.copy() if isinstance(key, flatiter) else key

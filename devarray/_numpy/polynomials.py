@@ -18,6 +18,7 @@ from devarray._api.searching import argmax
 from devarray._api.sorting import sort
 from devarray._array import DeviceArray, as_result
 from devarray._array.device_dtypes import nearest_dtype
+from devarray._array.methods import ArrayHolder
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import kind_of
 from devarray._core.ops.expression import term
@@ -26,7 +27,6 @@ from devarray._dispatch.deferral import fuse
 from devarray._dispatch.matrices import floating_dtype
 from devarray._dispatch.operands import SCALARS, promote
 from devarray._extras.exchange import to_host
-from devarray._numpy.arguments import Coefficients
 from devarray._numpy.convention import ArrayLike, numpy_function
 from devarray._numpy.convolution import convolve
 from devarray._numpy.least_squares import polyfit
@@ -246,7 +246,7 @@ def _is_scalar(value: object) -> bool:
     return isinstance(value, SCALARS) or (isinstance(value, DeviceArray) and value.ndim == 0)
 
 
-class poly1d(Coefficients):
+class poly1d(ArrayHolder):
     """A polynomial that can be called and used in arithmetic. Its coefficients are on a device.
 
     It is made from coefficients, highest power first, or with `r` from roots. `p[k]` is the
@@ -254,6 +254,7 @@ class poly1d(Coefficients):
     """
 
     __hash__ = None  # type: ignore[assignment]
+    _coeffs: DeviceArray
     _variable: str
 
     def __init__(self, c_or_r: Any, r: bool = False, variable: str | None = None) -> None:
@@ -300,6 +301,9 @@ class poly1d(Coefficients):
     def integ(self, m: int = 1, k: Any = 0) -> "poly1d":
         """Return the `m`th antiderivative, with the constants `k`."""
         return poly1d(polyint(self._coeffs, m, k))
+
+    def _held(self) -> DeviceArray:
+        return self._coeffs
 
     def __call__(self, val: Any) -> Any:
         return polyval(self._coeffs, val)

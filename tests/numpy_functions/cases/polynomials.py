@@ -47,6 +47,9 @@ CASES = [
         p = np.poly1d(x); (p * p).c, (3 * p).c
         p = np.poly1d(x); [r.c for r in p / [2, 1]], (p / 2).c
         p = np.poly1d(x); (p**5).c, (p**0).c
+        p = np.poly1d([3, 0, 1, 2]); x * p, x - p, x == p, x[0] * p, np.array(p, complex)
+        p = np.poly1d(x); q = np.poly1d(p); q[0] = 2; (+p).c, (p - [1, 2]).c, (p - q).c
+        p = np.poly1d([2, 1]); (3 / p).c, [r.c for r in [4, 1, 3] / p]
         np.poly1d([2, 0, 1])(np.poly1d(x)).c
         p = np.poly1d(x); p.deriv().c, p.integ(2, 1).c, np.polyder(p).c, np.polyadd([1], p).c
         p = np.poly1d(x); p == np.poly1d(x), p != np.poly1d(y), p == 1
