@@ -471,6 +471,7 @@ def _is_view_of(host: Any, obj: object) -> bool:
 def _first_device(data: Any) -> Device | None:
     if isinstance(data, (list, tuple)):
         return next(filter(None, map(_first_device, data)), None)
+    data = data._held() if isinstance(data, ArrayHolder) else data
     return data._device if isinstance(data, DeviceArray) else None
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from devarray._array import DeviceArray, foreign, frames, wrap
 from devarray._array.device_dtypes import device_dtype, nearest_dtype
+from devarray._array.methods import ArrayHolder
 from devarray._core.memory import layout
 from devarray._core.memory.allocation import host_allocation
 from devarray._core.memory.exposed import expose
@@ -51,7 +52,7 @@ def leaf_types(function: str, data: object) -> set[type]:
 
 
 def has_arrays(types: set[type]) -> bool:
-    return any(issubclass(t, DeviceArray) for t in types)
+    return any(issubclass(t, (DeviceArray, ArrayHolder)) for t in types)
 
 
 def refuse_masked(function: str, types: set[type]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from devarray._array import DeviceArray, host_data
+from devarray._array.methods import ArrayHolder
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import HostArray, kind_of
@@ -32,6 +33,8 @@ class Index(NamedTuple):
 def index_array(function: str, x: DeviceArray, index: object) -> tuple[View, HostArray | None]:
     """Return an integer or bool index on `x`'s device, and on the host too if it was there."""
     host = None
+    if isinstance(index, ArrayHolder):
+        index = index._held()
     if isinstance(index, DeviceArray):
         common_device(function, x=x, indices=index)
     else:

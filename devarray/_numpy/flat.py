@@ -115,4 +115,4 @@ def _single(key: Any) -> Any:
         raise IndexError("flat: give one integer, slice, or array of integers or bools")
     if isinstance(key, list) and key and all(isinstance(item, (bool, np.bool)) for item in key):
         raise IndexError("flat: a list of bools is not an index; make it an array")
-    return key.copy() if isinstance(key, flatiter) else key
+    return key._held() if isinstance(key, ArrayHolder) else key

@@ -18,6 +18,9 @@ CASES = [
         x.T, x.itemsize, x.nbytes, x.copy().strides[-1:] if x.size else 0, x.copy("F"), x.flatten()
         z = x.copy(); z.base, z[...].base is z, z.T[None].base is z, z.reshape(-1).base is z
         z = x.copy("F"); [z.flags[k] for k in "CFOWAX"], z.T.flags.owndata, z[None].flags.forc
+        z = x.copy("F"); z.T.flags["CA"], z.flags == z.T.flags, str(z.flags)
+        z = np.array(x); z.flags["WRITEABLE"] = False; z.flags.carray, z[...].flags.writeable
+        x.reshape(-1, 1, order="F"), x.reshape((x.size,), copy=True)
         x.sum(where=m, initial=2), x.max(initial=0), x.all(where=m), x.prod(keepdims=True)
         x.conj(), x.clip(0, 1, out=y), x.round(), x.astype(complex, "F", "safe", True, False)
         x.argmax(out=np.zeros((), int)), x.argmin(0, None, keepdims=True), x.cumsum(0, complex)
@@ -48,6 +51,7 @@ CASES = [
         np.array(x.flat), np.asarray(x.T.flat, complex), x.flat[(slice(2),)], x.flat[()]
         z = x.flatten(); z[:] = y.flat; z *= x.T.flat; z, z + y.flat, y.flat * z, z < x.flat
         z = x.copy(); np.asarray(z.flat)[:1] = 1; z
+        np.array([x.flat, y.flat]), np.shape(x.flat), x.ravel()[m.flat]
         """
     ),
     *cases("x.byteswap(), y.byteswap(inplace=True), x.copy().view('u2')", "qhB", values="wide"),
