@@ -11,6 +11,11 @@
 #else
 #error never
 #endif
+#define GONE
+#undef GONE
+#ifndef GONE
+#define OPTIONAL(a) (1 a)
+#endif
 #define record(value) (*out++ = (double)(value))
 
 constexpr int LENGTH = 2 + 1;
@@ -128,6 +133,37 @@ __device__ double* of_complex(float x, double* out) {
     return out;
 }
 
+extern "C" {
+__device__ float corner(const float row[], float square[][2]) { return *++row + square[1][1]; }
+}
+template <class U> __device__ int counted(U a) {
+    static_assert(sizeof(U) > 1, "not (a byte");
+    int count = 0;
+    if constexpr (sizeof(U) == 4) for (int k = 0; k < 2; k++) if (a) count += a % 4; else count--;
+    else if constexpr (sizeof(U) == 2) { count = ~a; }
+    else do count += 5; while (count < a);
+    return count;
+}
+
+__device__ double* of_pointers(int n, const float* given, double* out) {
+    constexpr int HALF = -7 / 2;
+    int pair[max(HALF, 2)] = {HALF, -7 % 2};
+    int *first = pair, *none = nullptr, **handle = &first;
+    const int* second = 1 + pair;
+    record(*(n > 3 ? first : second)), record(first < second), record(0 == none), record(!first);
+    record((size_t)second - (size_t)first), ++*handle, record(*first), record(sizeof pair);
+    float square[2][2] = {1, 2, 3, 4};
+    struct Point point = {1, 2};
+    const double& kept = n;
+    { int n = 1; record(n); }
+    if (n++ < 0) record(1); else record(kept);
+    record(corner(given, square)), record(square[0][1]++), record(square[0][1]), record(--point.y);
+    record(counted(n + 1)), record(counted(short(n))), record(counted(n * 1.0)), record(OPTIONAL());
+    record(isnan(nan(""))), record(static_cast<complex<float>>(n).real()), record(HALF < 0 ? 1 : 2);
+    return out;
+}
+
 __device__ int everything(int n, const float* given, double* start) {
-    return of_complex(given[0], of_reals(given[0], given, of_integers(n, start))) - start;
+    double* out = of_reals(given[0], given, of_integers(n, start));
+    return of_pointers(n, given, of_complex(given[0], out)) - start;
 }

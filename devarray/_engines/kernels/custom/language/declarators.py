@@ -249,7 +249,13 @@ class Declarators(Reader):
         return length
 
     def type_name(self) -> Type:
-        return self.declarator(self.specifiers(), is_named=False).type
+        return self.plain_type(self.declarator(self.specifiers(), is_named=False))
+
+    def plain_type(self, declared: Declared) -> Type:
+        """A `Type` cannot say that it refers, so `(int&)x` would convert `x` instead."""
+        if declared.is_reference:
+            raise Fault("only a variable or a parameter can be a reference; use a pointer")
+        return declared.type
 
     def parameter(self, tokens: list[Token]) -> Declared:
         with self.reading(tokens):

@@ -194,8 +194,6 @@ class Expressions(Declarators):
             return known
         if name in _CASTS and self.sees("<"):
             type = self.template_argument()
-            if self.tokens[self.at - 2].text == "&":
-                raise Fault("a cast cannot give a reference; cast a pointer")
             return self.construct(type, self._arguments())
         if name == "numeric_limits" and self.sees("<"):
             type = self.template_argument()

@@ -207,7 +207,7 @@ class Statements(Expressions):
     def _variable(self, declared: Declared) -> str:
         name, type = declared.name, declared.type
         if declared.is_typedef:
-            self.bind(name, type)
+            self.bind(name, self.plain_type(declared))
             return ""
         if declared.space == LOCAL and not isinstance(type, Pointer):
             return self._shared(declared)
