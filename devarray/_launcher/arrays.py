@@ -12,7 +12,6 @@ import numpy as np
 import devarray.numpy
 from devarray._array import DeviceArray
 from devarray._export.numpy_arrays import to_numpy
-from devarray._extras.files import Archive
 from devarray._extras.host_values import host_copy, host_number
 from devarray._launcher import float_errors, origin
 from devarray._launcher.functions import route, with_host_scalars
@@ -44,7 +43,7 @@ _READERS = [
     copy deepcopy reduce_ex dlpack arrow_c_array array""".split()
 ]
 _devarrays_function, _devarrays_ufunc = protocols.array_function, protocols.array_ufunc
-_devarrays_iter, _read_member = DeviceArray.__iter__, Archive.__getitem__
+_devarrays_iter = DeviceArray.__iter__
 
 
 def _settled(ours: Function) -> Function:
@@ -152,10 +151,6 @@ def _pickled(x: DeviceArray, protocol: int, /) -> Any:
     return host_copy(x).__reduce_ex__(protocol)
 
 
-def _member(archive: Archive, key: str) -> Any:
-    return attempt(_read_member, _read_member, (archive, key), {})
-
-
 def _new_array(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     buffer = args[2] if len(args) > 2 else kwargs.get("buffer")
     if buffer is None or isinstance(buffer, (DeviceArray, bytes)):
@@ -191,7 +186,6 @@ def install() -> None:
     for name, method in methods.items():
         setattr(DeviceArray, name, method)
     protocols.array_function, protocols.array_ufunc = _array_function, _array_ufunc
-    Archive.__getitem__ = _member  # type: ignore[method-assign]
     _settle_in_classes()
     flat: Any = devarray.numpy.flatiter
     flat.__setitem__ = _settled(flat.__setitem__)

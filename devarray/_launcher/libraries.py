@@ -1,6 +1,7 @@
 """The functions of other libraries that never ask an array to convert itself.
 
-They test for `ndarray` by type, so left alone they would raise, or make a column of objects.
+They test for `ndarray` by type, so left alone they would raise, make a column of objects, or
+take the array through Arrow's interface and ignore their other arguments.
 """
 
 import sys
@@ -18,16 +19,20 @@ from devarray._launcher.handover import Function, lend_to_library
 from devarray._launcher.loans import open_loans, settling
 
 _SUBSCRIPTS = ("__getitem__", "__setitem__")
-_READING_CALLERS_NAMES = ("eval", "query")  # which a wrapper's frame would hide
+_READING_CALLERS_NAMES = ("eval", "query", "sql")  # which a wrapper's frame would hide
 
 
-def _of_pandas(pandas: Any) -> Iterator[tuple[Any, str]]:
-    for owner in (pandas, pandas.DataFrame, pandas.Series):
+def _of_frames(library: Any) -> Iterator[tuple[Any, str]]:
+    for owner in (library, library.DataFrame, library.Series):
         for name in dir(owner):
             is_function = isinstance(getattr_static(owner, name, None), FunctionType)
             if is_function and name[0] != "_" and name not in _READING_CALLERS_NAMES:
                 yield owner, name
-    yield from product((pandas.DataFrame, pandas.Series), ("__init__", *_SUBSCRIPTS))
+    yield from product((library.DataFrame, library.Series), ("__init__", *_SUBSCRIPTS))
+
+
+def _of_pandas(pandas: Any) -> Iterator[tuple[Any, str]]:
+    yield from _of_frames(pandas)
     column = pandas.Series()
     yield from product(map(type, (column.loc, column.iloc, column.at, column.iat)), _SUBSCRIPTS)
     yield pandas.Index, "__new__"
@@ -35,6 +40,8 @@ def _of_pandas(pandas: Any) -> Iterator[tuple[Any, str]]:
 
 _waiting: dict[str, Callable[[Any], Iterable[tuple[Any, str]]]] = {
     "pandas": _of_pandas,
+    "polars": _of_frames,
+    "pyarrow": lambda pyarrow: [(pyarrow, "array")],
     "PIL.Image": lambda image: [(image, "fromarray")],
     "torch": lambda torch: [(torch, "from_numpy")],
 }

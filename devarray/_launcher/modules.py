@@ -8,10 +8,22 @@ from typing import Any
 import numpy as np
 
 import devarray.numpy
+from devarray._extras.files import Archive, from_file
 from devarray._extras.unsupported import UnsupportedError
 from devarray._launcher import float_errors, generators, vectorizing
 from devarray._launcher.functions import Routed, handed
+from devarray._launcher.handover import attempt
 from devarray._numpy.absent import ABSENT
+from devarray._runtime.settings import get_default_device
+
+
+class NpzFile(np.lib.npyio.NpzFile):
+    """NumPy's own archive, which scripts test for, with its arrays of numbers on the device."""
+
+    def __getitem__(self, key: str) -> Any:
+        contents = super().__getitem__(key)
+        given = ("load", f"{key!r} in the archive", contents, get_default_device())
+        return attempt(from_file, lambda *_: contents, given, {})
 
 
 def _load(
@@ -19,7 +31,11 @@ def _load(
 ) -> Any:
     if allow_pickle:  # the script asks for what only NumPy will do
         raise UnsupportedError("load: allow_pickle=True is not supported")
-    return devarray.numpy.load(file, mmap_mode, allow_pickle, *args, **kwargs)
+    loaded = devarray.numpy.load(file, mmap_mode, allow_pickle, *args, **kwargs)
+    if isinstance(loaded, Archive):
+        loaded = loaded._members
+        loaded.__class__ = NpzFile
+    return loaded
 
 
 _REPLACED: dict[str, Any] = {

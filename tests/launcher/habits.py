@@ -18,6 +18,8 @@ IMPORTS = {
     **{name: f"from scipy import {name}" for name in SCIPY.split()},
     "Image": "from PIL import Image",
     "pd": "import pandas as pd",
+    "pa": "import pyarrow as pa",
+    "pl": "import polars as pl",
     "plt": "import matplotlib.pyplot as plt",
 }
 
@@ -30,6 +32,12 @@ class Sub(np.ndarray):
 def changed(change, array):
     change(array)
     return array
+
+
+def reloaded(save, *args, allow_pickle=False, **arrays):
+    save(file := io.BytesIO(), *args, **arrays)
+    file.seek(0)
+    return np.load(file, allow_pickle=allow_pickle)
 
 
 def double_each(x):

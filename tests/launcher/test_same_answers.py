@@ -28,6 +28,6 @@ def test_writes_by_numpy_and_by_libraries_reach_the_array(run, main_device):
 @pytest.mark.sweep(one_in=2)
 @pytest.mark.parametrize("table", ["numpy", "libraries"])
 def test_what_devarray_lacks_and_other_libraries_work(run, table, main_device):
-    for name in ("matplotlib", "pandas", "scipy"):
+    for name in ("matplotlib", "pandas", "polars", "pyarrow", "scipy"):
         library(name)
     assert f"left {main_device}" in compare(run, table, main_device.name)
