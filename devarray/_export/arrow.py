@@ -16,6 +16,8 @@ def to_arrow(x: DeviceArray, requested_schema: object = None) -> Any:
             f"__arrow_c_array__: the array is {x.dtype} of shape {x.shape}, but a column is real "
             "and 1-D; pass one column at a time"
         )
+    if x.dtype.name == "bfloat16":
+        raise TypeError(f"__arrow_c_array__: Arrow has no {x.dtype}; use astype(float32) first")
     host = np.asarray(x)
     try:
         pyarrow = import_module("pyarrow")

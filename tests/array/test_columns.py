@@ -113,6 +113,29 @@ def test_results_go_back_without_a_second_copy(main_device, code):
     assert np.shares_memory(np.asarray(run(code, y=host)), host)
 
 
+@pytest.mark.parametrize("column_of", [arrow.array, polars.Series])
+def test_an_array_exports_itself_as_a_column(column_of):
+    for dtype in ("?", "i1", "u8", "f4", "f8"):
+        host = np.arange(6).astype(dtype)
+        for key in (slice(1, None), slice(None, None, -2), slice(0)):
+            column = column_of(xp.to_device(host, "cpu")[key])
+            assert_equal(xp.asarray(column, device="cpu"), host[key])
+    x = xp.arange(6.0, device="cpu")
+    assert np.shares_memory(np.asarray(column_of(x)), np.asarray(x))
+    for unfit in (x.reshape(2, 3), x[0], x * 1j, x.astype(library("ml_dtypes").bfloat16)):
+        with pytest.raises(TypeError, match=r"one column at a time|Arrow has no bfloat16"):
+            column_of(unfit)
+
+
+def test_an_exported_column_is_a_transfer_and_takes_the_type_asked_for(main_device):
+    x = xp.to_device(np.arange(3), main_device)
+    if main_device != "cpu":
+        with pytest.raises(TypeError, match="to_host"):
+            arrow.array(x)
+    with xp.allow_implicit_transfers():
+        assert arrow.array(x, arrow.int8()).equals(arrow.array([0, 1, 2], arrow.int8()))
+
+
 @pytest.mark.parametrize(
     ("values", "ticks"),
     [
