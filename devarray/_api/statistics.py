@@ -158,7 +158,8 @@ def _variance(
             raise ValueError(f"{function}: give correction or ddof, not both")
         correction = ddof
     if not hasattr(correction, "__float__"):
-        raise TypeError(f"{function}: correction must be a number, not {type(correction).__name__}")
+        name = "ddof" if ddof else "correction"
+        raise TypeError(f"{function}: {name} must be a number, not {type(correction).__name__}")
     x._view  # noqa: B018 (two passes are quicker over stored elements)
     return variance_about(x, _mean(x, axes, keepdims=True), axes, float(correction), keepdims)
 

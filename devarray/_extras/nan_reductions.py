@@ -8,6 +8,7 @@ from devarray._api.elementwise import imag, isnan, real, sqrt, square
 from devarray._api.searching import count_nonzero, where
 from devarray._array import DeviceArray
 from devarray._array.device_dtypes import device_dtype
+from devarray._array.host_data import refuse_complex_to_real
 from devarray._core.engine import Reduction
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import DTypeLike, kind_of
@@ -172,4 +173,5 @@ def in_floating_dtype(function: str, x: DeviceArray, dtype: DTypeLike | None) ->
     dtype = device_dtype(function, x._device, dtype)
     if kind_of(dtype) not in dtypes.FLOATING:
         raise TypeError(f"{function}: dtype is {dtype}, but must be a floating dtype")
+    refuse_complex_to_real(function, x.dtype, dtype)
     return astype(x, dtype, copy=False)

@@ -135,6 +135,17 @@ def test_a_float_sum_repeats_exactly(device):
     assert len({float(xp.sum(x)) for _ in range(5)}) == 1
 
 
+@pytest.mark.parametrize("name", ["var", "std"])
+def test_ddof_is_another_name_for_the_correction(name):
+    a = random_array((4, 3), "f8")
+    x, ours = xp.to_device(a, "cpu"), getattr(xp, name)
+    assert_close(ours(x, axis=0, ddof=1.5), getattr(np, name)(a, axis=0, ddof=1.5), 1e-14)
+    with pytest.raises(ValueError, match="not both"):
+        ours(x, ddof=1, correction=1)
+    with pytest.raises(TypeError, match="ddof must be a number"):
+        ours(x, ddof="1")
+
+
 def test_variance_survives_a_large_mean(device):
     a = random_array(5000, "f4") + np.float32(1e4)
     assert_close(xp.var(xp.to_device(a, device)), a.astype("f8").var(), 1e-4)

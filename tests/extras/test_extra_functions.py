@@ -91,6 +91,7 @@ def test_reductions_have_numpys_dtypes(device, dtype):
         for axis in (None, 0):
             check(name, a, device, axis)
     check("nanvar", a, device, 1, ddof=1)
+    check("nanmean", a, device, 1, dtype=np.complex128)
 
 
 @on("cpu")
@@ -247,6 +248,7 @@ def test_einsum_keeps_intermediates_small(device):
         (ValueError, "median: axis 2", lambda x: xp.median(x, 2)),
         (ValueError, "nanmax: .* no elements", lambda x: xp.nanmax(x[:0])),
         (TypeError, "nanmean: dtype", lambda x: xp.nanmean(x, dtype=xp.int8)),
+        (TypeError, "nanmean: .* imaginary", lambda x: xp.nanmean(x * 1j, dtype=xp.float32)),
         (ValueError, "pad: .* negative", lambda x: xp.pad(x, -1)),
         (TypeError, "pad: pad_width", lambda x: xp.pad(x, 1.5)),
         (TypeError, "pad: pad_width", lambda x: xp.pad(x, ((1, 2), (3,)))),
