@@ -30,9 +30,9 @@ _ABOUT_BUFFERS = {
     "updateifcopy",
 }
 _REFUSED = {"copy_if_overlap", "contig", "arraymask", "writemasked"}
-_POSITION = ("index", "multi_index", "iterindex", "iterrange")
 _FORWARDED = (
-    *_POSITION, "finished", "itersize", "shape", "ndim", "nop", "has_index", "has_multi_index",
+    "index", "multi_index", "iterindex", "iterrange", "finished", "itersize", "shape", "ndim",
+    "nop", "has_index", "has_multi_index", "has_delayed_bufalloc", "iterationneedsapi",
     "iternext", "reset", "remove_axis", "remove_multi_index", "enable_external_loop",
 )  # fmt: skip
 
@@ -171,8 +171,12 @@ class nditer:
         view = x._view.restride(piece.shape, piece.strides, shift)
         return wrap(x._device, view, piece.flags.writeable and not view.has_repeats)
 
-    def __setitem__(self, number: int, values: Any) -> None:
-        self[number][...] = values
+    def __setitem__(self, number: int | slice, values: Any) -> None:
+        if isinstance(number, slice):
+            for view, value in zip(self[number], values, strict=True):
+                view[...] = value
+        else:
+            self[number][...] = values
 
     def __getattr__(self, name: str) -> Any:
         if name not in _FORWARDED:
@@ -180,7 +184,7 @@ class nditer:
         return getattr(self._walk, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _POSITION:
+        if name in _FORWARDED:
             setattr(self._walk, name, value)
         else:
             super().__setattr__(name, value)

@@ -28,6 +28,10 @@ CASES = [
         it = np.nditer([x, 2, None]); [c.__setitem__(..., a * b) for a, b, c in it]; it.operands[2]
         [v + 0 for v in np.nditer(x, ["buffered"], op_dtypes=complex, order="C")]
         i, j = np.nested_iters(x, [[1], [0]], order="C"); [[*j] for _ in i]
+        i = np.nditer([x, m], order="C"); i.iternext(); j = i.copy(); [*j], [*i], i.dtypes
+        i = np.nditer(x, ["multi_index"], order="C"); i.iterindex = 3; i.multi_index, i.value
+        i = np.nditer([x, y], [], ["readwrite"], order="C"); i[:] = 1, 0; i.iternext(); i[1] = 1; 0
+        np.vectorize(np.sum, otypes=[complex], signature="(n)->()")(x[None][:0])
         """
     ),
     *cases(
