@@ -159,7 +159,7 @@ class _Joiner:
         if text in ("r", "c"):
             raise UnsupportedError(f"{self._name}: {text!r} makes a matrix, which is not supported")
         try:
-            return tuple(map(int, text.split(",")))[:3]
+            return tuple(map(int, text.split(",", 2)))
         except ValueError:
             raise ValueError(f"{self._name}: {text!r} is not up to three integers") from None
 
