@@ -65,14 +65,12 @@ def aligned(block: Shape, shape: Shape) -> Shape:
     )
 
 
-def cut(operand: Operand, window: Window) -> Any:
+def cut(operand: Strided, window: Window) -> Any:
     """Return what NumPy should see of an operand in one block."""
     if isinstance(operand, View):
         return operand.numpy()[window]
-    if isinstance(operand, Strided):
-        shift = sum(s.start * stride for s, stride in zip(window, operand.strides, strict=True))
-        return operand.restride(window_shape(window), operand.strides, shift).numpy()
-    return operand
+    shift = sum(s.start * stride for s, stride in zip(window, operand.strides, strict=True))
+    return operand.restride(window_shape(window), operand.strides, shift).numpy()
 
 
 def window_shape(window: Window) -> Shape:
