@@ -57,6 +57,7 @@ CASES = [
         np.arange(*np.ones(3, np.float32) * [0, 2, 0.5]), np.arange(start=1, stop=3)
         np.linspace(0, 1), np.linspace(2, 3, 5, False), np.linspace(0, 10, 4, dtype=int)
         np.linspace(2, 3, 5, retstep=True), np.linspace(0, 1j, 3), np.linspace([0, 1], 2, 3)
+        np.linspace([0, 1], -5, 4, dtype=int), np.linspace(-1, 1, 4, retstep=True, dtype=int)
         np.linspace(np.float32(0), np.float32(1), 4), np.linspace(0, 1, 1, retstep=True)
         np.logspace(2, 3, 4), np.logspace(0, 3, 4, base=2, dtype=np.float32)
         np.geomspace(1, 256, 9), np.geomspace(-1000, -1, 4), np.geomspace(1j, 1000j, 4)

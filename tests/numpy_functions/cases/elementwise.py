@@ -28,7 +28,7 @@ CASES = [
         """
         np.nan_to_num(x), np.nan_to_num(x, nan=2, posinf=3, neginf=-4.5)
         np.nan_to_num(x, copy=False, posinf=1, neginf=2)
-        np.nan_to_num(x, nan=y.sum() * 1j)
+        np.nan_to_num(x, nan=np.ones(()) * (1j if x.ndim else 2))
         np.isposinf(x), np.isneginf(x, out=m)
         np.isclose(x, y), np.isclose(x, x, equal_nan=True), np.isclose(x, 1, 0.5), np.isclose(0, y)
         np.isclose(x, y, atol=m * 2), np.isclose(x, np.inf), np.isclose(1, 1 + 1e-7)

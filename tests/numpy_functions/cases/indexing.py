@@ -19,6 +19,7 @@ CASES = [
         np.put(x, [100, -100], 1, mode="clip"); np.put(y, 100, x, "wrap"); x
         np.put_along_axis(x, np.ones_like(x, int)[..., :1], y[..., :1], -1)
         np.put_along_axis(x, np.zeros_like(x, int)[:1], 1, 0)
+        z = x.copy(); np.put_along_axis(z, np.array([0, -1]), [1, 0], None); z
         np.putmask(x, m, y); np.putmask(y, ~m, [1, 0, 0]); np.putmask(x, ~m, 1)
         np.place(x, m, [1, 0, 1]); np.place(y, m, 1)
         np.copyto(x, y, where=m); np.copyto(y, True, where=~m)

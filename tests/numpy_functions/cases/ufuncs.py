@@ -71,6 +71,10 @@ CASES = [
         np.add(x, y, order="F").T.ravel(), np.add(x, y, order="A"), np.add(x, y, subok=False)
         z = np.add(x, y, out=...); z[...] = 1; z  # NumPy >= 2.4
         np.power(x, m * 3 - 1, out=x * 1 + 0, where=m) if x.ndim else 0
+        np.power(x, 2, out=x), np.power(2, m * 2, y)
+        z = x[None] * 1; np.power(z, -1, out=z)
+        z = x[None] * np.int64(1); np.power(z, m * 3 - 1, out=z)
+        np.modf(x.real * 1.5, out=(np.zeros((2, *x.shape)), None))
         np.divmod(x, 3, out=(x, y))
         np.modf(x * 1.5, out=(None, np.zeros(x.shape)), where=True)
         np.subtract.outer(x, y), np.multiply.outer(x, [1, 2]), np.add.outer(2, x, dtype=complex)
