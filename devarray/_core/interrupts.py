@@ -7,6 +7,7 @@ finalizer may be Python code: that rules out `__del__`, `WeakSet` and the weak d
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` adds microseconds to each call
+import _thread
 import operator
 import os
 import sys
@@ -22,12 +23,20 @@ Result = TypeVar("Result")
 _SPIN_SECONDS = 200e-6  # a sleep takes some 60 µs longer than it was asked to
 _LATENESS = 1 / 32  # of the time waited so far
 _LONGEST_SLEEP = 2e-3
+_THREAD_FROM_SECONDS = 1e-3  # by which starting one is a small part of the wait
+_LONGEST_DEAFNESS = 20e-3  # in seconds
 _give_way: Callable[[], None] = getattr(os, "sched_yield", partial(time.sleep, 0))
 _HELD = [getattr(_signal, name) for name in ("SIGINT", "SIGALRM") if hasattr(_signal, name)]
 
 
-def poll(done: Callable[[], bool]) -> None:
-    """Return once `done()`. A driver's own waits would hold Ctrl-C back until they end."""
+def poll(
+    done: Callable[[], bool], deaf_wait: Callable[[], Callable[[], object]] | None = None
+) -> None:
+    """Return once `done()`. A driver's own waits would hold Ctrl-C back until they end.
+
+    Sleeping in steps ends late, and each step takes a core from a CPU driver's kernel. So a long
+    wait is left to a thread, if `deaf_wait()` gives a C function that waits without the GIL.
+    """
     if done():
         return
     start = time.perf_counter()
@@ -35,8 +44,23 @@ def poll(done: Callable[[], bool]) -> None:
         waited = time.perf_counter() - start
         if waited < _SPIN_SECONDS:
             _give_way()
+        elif deaf_wait is not None and waited > _THREAD_FROM_SECONDS:
+            _wait_in_a_thread(deaf_wait(), done)
+            deaf_wait = None
         else:
             time.sleep(min(waited * _LATENESS, _LONGEST_SLEEP))
+
+
+def _wait_in_a_thread(wait: Callable[[], object], done: Callable[[], bool]) -> None:
+    ended = threading.Lock()
+    ended.acquire()
+    try:
+        _thread.start_new_thread(list, (map(operator.call, (wait, ended.release)),))
+    except RuntimeError:  # there can be no more threads, or Python is shutting down
+        return
+    # A signal that another thread has received wakes no one, and is noticed only in between.
+    while not (ended.acquire(timeout=_LONGEST_DEAFNESS) or done()):
+        pass
 
 
 def run_whole(work: Callable[[], Result]) -> Result:

@@ -1,11 +1,13 @@
 """Finding OpenCL devices, and what loading their drivers does to the process."""
 
+import ctypes
 import re
 import shutil
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import pyopencl as cl
 
@@ -112,3 +114,9 @@ def why_unusable(device: cl.Device) -> str | None:
             "install them (on Debian, `apt install gcc`)"
         )
     return None
+
+
+@cache
+def c_library() -> ctypes.CDLL:
+    """Return OpenCL's C functions, on POSIX, where a library's symbols include those it links."""
+    return ctypes.CDLL(cl._cl.__file__)

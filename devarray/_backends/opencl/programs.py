@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from devarray._backends.opencl import built_ins
 from devarray._backends.opencl.environment import build_options_hidden
-from devarray._backends.opencl.platforms import is_pocl
+from devarray._backends.opencl.platforms import c_library, is_pocl
 from devarray._core.backend import DRAFT, GroupTooLargeError
 
 UNOPTIMIZED = "-cl-opt-disable"
@@ -89,9 +89,8 @@ def _generate_binary(program: cl.Program) -> None:
 
     pyopencl would hold the GIL meanwhile, and so hold up Ctrl-C.
     """
-    loader = ctypes.CDLL(cl._cl.__file__)  # its symbols include those of the libraries it links
     size = ctypes.c_size_t()
-    loader.clGetProgramInfo(
+    c_library().clGetProgramInfo(
         ctypes.c_void_p(program.int_ptr),
         ctypes.c_uint(cl.program_info.BINARY_SIZES),
         ctypes.c_size_t(ctypes.sizeof(size)),

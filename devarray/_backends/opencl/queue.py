@@ -1,5 +1,8 @@
 """OpenCL command queues and events."""
 
+import os
+from collections.abc import Callable
+from ctypes import c_void_p
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,6 +11,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from devarray._backends.copies import PendingCopies
+from devarray._backends.opencl.platforms import c_library
 from devarray._core.interrupts import poll
 from devarray._core.memory.allocation import Allocation
 from devarray._core.memory.exposed import owner_of, writable_alias
@@ -27,7 +31,7 @@ class OpenCLMarker:
         self.error: str | None = None
 
     def wait(self) -> None:
-        poll(self.done)
+        poll(self.done, self._deaf_wait if os.name == "posix" else None)
         if self.error is None:
             self.event.wait()  # at once; only this promises that the host sees what was written
 
@@ -36,6 +40,12 @@ class OpenCLMarker:
         if status < 0:
             self.error = f"the OpenCL driver ended a command with status {status}"
         return bool(status <= 0)
+
+    def _deaf_wait(self) -> Callable[[], object]:
+        """pyopencl's own wait would abort the process, if it ended while Python shuts down."""
+        wait: Any = partial(c_library().clWaitForEvents, 1, (c_void_p * 1)(self.event.int_ptr))
+        wait.event = self.event  # which must outlive the call, even after Ctrl-C
+        return wait  # type: ignore[no-any-return]
 
     def seconds_since(self, earlier: "OpenCLMarker") -> float:
         return float(self.event.profile.end - earlier.event.profile.end) * 1e-9
