@@ -22,6 +22,7 @@ from benchmarks.tables import format_seconds, print_header, print_row
 _CALLS = 200
 _TARGETS = {"cpu": 1.25, "opencl": 2}
 _NEW_LENGTHS_TARGET = 2
+_BETWEEN_LAUNCHES = 10e-6
 
 # `x` and `y` are float32, `z` is zeros, `i` is int32, `c` is a mask, and `a` is 10 by 10.
 KINDS = {
@@ -82,6 +83,19 @@ def _bare_launch() -> tuple[Callable[[], Any], Callable[[], Any]]:
     kernel = cl.Kernel(cl.Program(queue.context, source).build(), "add")
     buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 400)
     return partial(kernel, queue, (100,), None, buffer), queue.finish
+
+
+def _spaced_launch(launch: Callable[[], Any], wait: Callable[[], Any], rounds: int) -> float:
+    """Return a bare launch's time when other work comes between, so the driver's threads sleep."""
+
+    def other_work() -> None:
+        end = time.perf_counter() + _BETWEEN_LAUNCHES
+        while time.perf_counter() < end:
+            pass
+
+    jobs = [(lambda: (launch(), other_work()), wait), (other_work, int)]
+    both, alone = _best_times(jobs, rounds)
+    return both - alone
 
 
 def _shown(ratio: float, most: float) -> str:
@@ -146,6 +160,10 @@ def report(options: Options) -> None:
         target = _TARGETS[str(device).partition(":")[0]]
         means += ["", _shown(statistics.geometric_mean(own), target) if own else ""]
     print_row("geometric mean", "", *means)
+    for launch, wait in launches:
+        times = [*_best_times([(launch, wait)], rounds), _spaced_launch(launch, wait, rounds)]
+        gap, bare, spaced = map(format_seconds, (_BETWEEN_LAUNCHES, *times))
+        print(f"\nA bare launch takes {bare}, or {spaced} when {gap} of work comes between.")
     if "cpu" in devices:
         ratio = _shown(_new_lengths(rounds), _NEW_LENGTHS_TARGET)
         print(f"\nOn `cpu`, `x + x` with a new length at every call, over one length: {ratio}.")
