@@ -123,11 +123,12 @@ def test_a_running_sum_of_negative_zeros_keeps_their_sign(device, shape):
 @pytest.mark.parametrize("shape", [(2,), (2, 40)])
 @pytest.mark.sweep(one_in=3)
 def test_a_complex_running_product_starts_from_its_first_element(device, shape):
-    a = np.full(shape, 1 + 2j, np.complex64)
-    a[0] = np.inf
-    products = xp.to_host(xp.cumulative_prod(xp.to_device(a, device), axis=0))
-    with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(products.view("f4"), a.cumprod(0).view("f4"))
+    for factor in (1 + 2j, complex(1, 0.0), complex(1, -0.0)):  # a 1 in the data is multiplied
+        a = np.full(shape, factor, np.complex64)
+        a[0] = np.inf
+        products = xp.to_host(xp.cumulative_prod(xp.to_device(a, device), axis=0))
+        with np.errstate(invalid="ignore"):
+            np.testing.assert_array_equal(products.view("f4"), a.cumprod(0).view("f4"))
 
 
 def test_a_float_sum_repeats_exactly(device):

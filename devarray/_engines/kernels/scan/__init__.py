@@ -20,6 +20,8 @@ from devarray._engines.kernels.operands import seed
 from devarray._engines.kernels.program import Program, pack
 from devarray._engines.kernels.scan.tuning import Cpu, Gpu
 
+_MARK = 11_863_279 * 2.0**-146  # a normal float32; see combine.h
+
 
 class _Plan(NamedTuple):
     columns: bool  # whether a task takes neighbouring lines together
@@ -54,7 +56,7 @@ def scan(
     if accumulation == "sum" and kind_of(out.dtype) in "fc":  # adding 0.0 would change a -0.0
         identity = seed(-out.dtype.type(0))
     elif accumulation == "prod" and kind_of(out.dtype) == "c":  # see combine.h
-        identity = seed(out.dtype.type(1).conjugate())
+        identity = seed(out.dtype.type(complex(1, _MARK)))
     carries = None
     if plan.segments > 1:
         carries = scratch.empty((out.shape[0], plan.segments, out.shape[2]), out.dtype)
@@ -157,5 +159,6 @@ def _program(
         LANES=lanes,
         SHORT_RUN=Cpu.RUN,
         SKIPS_IDENTITY=accumulation == "prod" and kind_of(dtype) == "c",
+        MARK=f"{_MARK}f",
         **combine.defines,
     )
