@@ -54,7 +54,10 @@ class NamespaceInfo:
         self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
         """Return a device's standard dtypes by name, all or those of `kind`. No half is one."""
-        return dict(_dtypes_by_name(device_or_default(device), kind))
+        target = device_or_default(device)
+        if kind is not None and not isinstance(kind, str):
+            isdtype(_dtypes.bool_, kind)  # names a mistake, before the cache fails to hash it
+        return dict(_dtypes_by_name(target, kind))
 
 
 def __array_namespace_info__() -> NamespaceInfo:

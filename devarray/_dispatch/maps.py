@@ -91,10 +91,11 @@ def binary(function: str, x1: Any, x2: Any) -> DeviceArray:
         and other._device is device
         and isinstance(second := other._contents, View)
     ):
-        plan, shape = _plan(function, table_row, device, view.dtype, second.dtype), view.shape
-        if plan.run_alike and shape == second.shape:
+        is_alike = view.shape == second.shape
+        shape = view.shape if is_alike else broadcast_shape(function, view.shape, second.shape)
+        plan = _plan(function, table_row, device, view.dtype, second.dtype)
+        if plan.run_alike and is_alike:
             return wrap_result(device, plan.run_alike(view, second))
-        shape = broadcast_shape(function, shape, second.shape)
         if plan.run_alike and prod(shape) < device._deferred_from:
             return wrap_result(device, plan.engine_plan.run(shape, (view, second), None))
     return apply(function, (x1, x2))

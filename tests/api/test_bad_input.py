@@ -151,3 +151,16 @@ def test_a_list_is_an_operand_only_if_it_holds_numbers():
     assert xp.add(xp.asarray([1, 2]), [1, 2]).tolist() == [2, 4]
     with pytest.raises(TypeError, match=r"equal: x2 holds a str.*asarray"):
         xp.asarray([1, 2]) == [1, "2"]  # noqa: B015
+
+
+@pytest.mark.parametrize("length", [2, 1 << 20])
+def test_shapes_are_checked_before_dtypes_at_any_size(length):
+    x = xp.empty(length, dtype=xp.float32, device="cpu")
+    with pytest.raises(ValueError, match="bitwise_and: shapes"):
+        x & xp.empty(3, dtype=xp.float32, device="cpu")
+
+
+@pytest.mark.parametrize("kind", [["bool"], ("bool", ["integral"])])
+def test_a_list_of_kinds_is_named_in_the_error(kind):
+    with pytest.raises(TypeError, match=r"\['(bool|integral)'\] is not supported"):
+        xp.__array_namespace_info__().dtypes(kind=kind, device="cpu")
