@@ -1,3 +1,4 @@
+import os
 import threading
 
 import numpy as np
@@ -11,9 +12,11 @@ from tests.support.arrays import assert_equal, random_array
 
 @pytest.fixture
 def count():
-    if (controls := blas_threads._controls()) is None:
-        pytest.skip("NumPy has another BLAS")
-    get_count, set_count = controls
+    blas = np.show_config("dicts")["Build Dependencies"]["blas"]
+    is_the_wheels = blas["name"] == "scipy-openblas" and "64BIT" in blas["openblas configuration"]
+    if not is_the_wheels or os.name != "posix":
+        pytest.skip("NumPy has another BLAS, or hides its functions")
+    get_count, set_count = blas_threads._controls()
     usual = get_count()
     set_count(2)
     yield get_count
