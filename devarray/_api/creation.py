@@ -10,7 +10,7 @@ from devarray._api.manipulation import permute_dims, stack
 from devarray._array import ArrayOrScalar, DeviceArray, as_non_value, foreign, host_data, wrap
 from devarray._array.device_dtypes import device_dtype, nearest_dtype
 from devarray._array.host_data import refuse_complex_to_real, refuse_masked
-from devarray._array.methods import ArrayHolder
+from devarray._array.methods import ArrayHolder, held
 from devarray._core import dlpack
 from devarray._core.memory.layout import MAX_SIZE, Shape, inverse_permutation
 from devarray._core.memory.results import order_of
@@ -471,7 +471,7 @@ def _is_view_of(host: Any, obj: object) -> bool:
 def _first_device(data: Any) -> Device | None:
     if isinstance(data, (list, tuple)):
         return next(filter(None, map(_first_device, data)), None)
-    data = data._held() if isinstance(data, ArrayHolder) else data
+    data = held(data)
     return data._device if isinstance(data, DeviceArray) else None
 
 

@@ -21,6 +21,11 @@ class ArrayHolder:  # not an ABC, whose isinstance checks are several times slow
     def _held(self) -> Any: ...
 
 
+def held(value: Any) -> Any:
+    """Return the array that a holder stands for, and anything else as it is."""
+    return value._held() if isinstance(value, ArrayHolder) else value
+
+
 class NumpyMethods:
     """Each method means what NumPy's does. `options` are its further keywords, such as `where`."""
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from devarray._array import DeviceArray, host_data
-from devarray._array.methods import ArrayHolder
+from devarray._array.methods import ArrayHolder, held
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import HostArray, kind_of
@@ -40,7 +40,7 @@ def index_array(function: str, x: DeviceArray, index: object) -> tuple[View, Hos
     else:
         types = host_data.leaf_types(function, index)
         host_data.refuse_masked(function, types)
-        if any(issubclass(t, DeviceArray) for t in types):
+        if host_data.has_arrays(types):
             index = _downloaded(index)
         try:
             host = np.asarray(index)
@@ -66,6 +66,7 @@ def index_array(function: str, x: DeviceArray, index: object) -> tuple[View, Hos
 def _downloaded(index: object) -> object:
     if isinstance(index, (list, tuple)):
         return [_downloaded(item) for item in index]
+    index = held(index)
     return index._download() if isinstance(index, DeviceArray) else index
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from devarray._array import DeviceArray
+from devarray._array.methods import held
 
 
 def replaced(value: Any, replace: Callable[[Any], Any], kind: type = DeviceArray) -> Any:
@@ -27,7 +28,7 @@ def replaced(value: Any, replace: Callable[[Any], Any], kind: type = DeviceArray
 
 def downloaded(x: Any) -> Any:
     """Return a device array as NumPy's, even if it is a value, and anything else as it is."""
-    return x._download() if isinstance(x, DeviceArray) else x
+    return x._download() if isinstance(x := held(x), DeviceArray) else x
 
 
 def host_copy(x: DeviceArray) -> Any:

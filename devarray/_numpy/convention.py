@@ -18,6 +18,7 @@ import numpy as np
 
 from devarray._array import DeviceArray
 from devarray._array.host_data import has_arrays, leaf_types
+from devarray._array.methods import ArrayHolder
 from devarray._dispatch.checks import require_writable
 from devarray._dispatch.operands import as_array
 from devarray._extras.unsupported import UnsupportedError
@@ -124,8 +125,9 @@ def _first_device(function: str, values: Sequence[Any]) -> Device | None:
     for value in values:
         if isinstance(value, DeviceArray):
             return value._device
-    nested = (value for value in values if isinstance(value, (list, tuple)))
-    for value in nested:
-        if has_arrays(leaf_types(function, value)):
+    for value in values:
+        if isinstance(value, ArrayHolder):
+            return value._held()._device  # type: ignore[no-any-return]
+        if isinstance(value, (list, tuple)) and has_arrays(leaf_types(function, value)):
             return _first_device(function, value)
     return None

@@ -21,7 +21,7 @@ from numpy import (
 
 from devarray._array import DeviceArray
 from devarray._array.host_data import has_arrays, leaf_types
-from devarray._array.methods import ArrayHolder
+from devarray._array.methods import held
 from devarray._core.ops.dtypes import DType, is_half
 from devarray._dispatch.checks import Axes, normalize_axes
 from devarray._numpy.scalar_types import numpys_own, scalar_type
@@ -36,10 +36,9 @@ __all__ = [
 
 def _hollow(function: str, x: Any) -> Any:
     """Replace each device array with a NumPy array of its shape and dtype that takes no memory."""
-    if isinstance(x, DeviceArray):
+    if isinstance(x := held(x), DeviceArray):
         zero = np.zeros((), x.dtype)
         return np.ndarray(x.shape, x.dtype, zero, strides=(0,) * x.ndim)
-    x = x._held() if isinstance(x, ArrayHolder) else x
     if isinstance(x, (list, tuple)) and has_arrays(leaf_types(function, x)):
         return [_hollow(function, item) for item in x]
     return x

@@ -9,7 +9,7 @@ import numpy as np
 from devarray._api.creation import arange
 from devarray._api.manipulation import reshape
 from devarray._array import DeviceArray
-from devarray._array.methods import ArrayHolder
+from devarray._array.methods import ArrayHolder, held
 from devarray._core.ops.dtypes import HostArray
 from devarray._dispatch.checks import require_writable
 from devarray._dispatch.operands import SCALARS
@@ -115,4 +115,4 @@ def _single(key: Any) -> Any:
         raise IndexError("flat: give one integer, slice, or array of integers or bools")
     if isinstance(key, list) and key and all(isinstance(item, (bool, np.bool)) for item in key):
         raise IndexError("flat: a list of bools is not an index; make it an array")
-    return key._held() if isinstance(key, ArrayHolder) else key
+    return held(key)

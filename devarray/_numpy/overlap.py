@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from devarray._array import DeviceArray
+from devarray._array.methods import held
 from devarray._core.memory.exposed import expose
 
 __all__ = ["shares_memory", "may_share_memory"]
@@ -14,11 +15,13 @@ _ANY_ADDRESS = 1 << 12  # for memory that is only a handle
 
 def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
     """Return whether some element of `a` occupies memory that one of `b` does."""
+    a, b = held(a), held(b)
     return _may_meet(a, b) and np.shares_memory(_placed(a), _placed(b), max_work)
 
 
 def may_share_memory(a: Any, b: Any, /, max_work: Any = 0) -> bool:
     """Return whether the arrays' ranges of memory meet, or try harder if `max_work` allows."""
+    a, b = held(a), held(b)
     return _may_meet(a, b) and np.may_share_memory(_placed(a), _placed(b), max_work)
 
 

@@ -27,6 +27,7 @@ from numpy import (
 )
 
 from devarray._array import DeviceArray, as_result
+from devarray._array.methods import ArrayHolder
 from devarray._numpy.creation import array
 
 __all__ = [
@@ -43,6 +44,8 @@ __all__ = [
     "flexible", "character", "str_", "bytes_", "void", "object_", "datetime64", "timedelta64",
 ]  # fmt: skip
 
+_ARRAY_LIKE = (DeviceArray, ArrayHolder, np.ndarray, list, tuple, range)
+
 
 class _ScalarType(type):
     """Stands for its base, one of NumPy's types, and for the values on a device that have it."""
@@ -57,7 +60,7 @@ class _ScalarType(type):
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         """Convert an array or a list on the device. A number stays NumPy's scalar: it is free."""
-        if len(args) != 1 or not isinstance(args[0], (DeviceArray, np.ndarray, list, tuple, range)):
+        if len(args) != 1 or not isinstance(args[0], _ARRAY_LIKE):
             return cls.__base__(*args, **kwargs)
         return as_result(array(args[0], cls, **kwargs))
 

@@ -118,3 +118,17 @@ def test_only_cpu_has_a_python_buffer(device):
     x = xp.zeros(2, dtype=xp.uint8, device="cpu")
     x.data[1] = 7
     assert x.tolist() == [0, 7]
+
+
+def test_flat_is_read_on_its_own_device_and_never_through_numpy(main_device):
+    x = xp.asarray([1, 2, 0], device=main_device)
+    assert np.shape([x.flat, x.flat]) == (2, 3)
+    assert np.shares_memory(x.flat, x) and np.may_share_memory(x, x.flat)
+    assert np.partition(xp.asarray([5, 3, 4], device="cpu"), x.flat).tolist() == [3, 4, 5]
+    for result, expected in (
+        (x[[x.flat]], [[2, 0, 1]]),
+        (np.int64(x.flat), [1, 2, 0]),
+        (np.append([7], x.flat), [7, 1, 2, 0]),
+        (np.concatenate([[7], x.flat]), [7, 1, 2, 0]),
+    ):
+        assert (result.device, result.tolist()) == (main_device, expected)
