@@ -1,8 +1,8 @@
 """Keeping host arrays alive while a driver, which is given only their addresses, copies them."""
 
-import threading
 from collections import deque
 
+from devarray._core.interrupts import Lock
 from devarray._core.ops.dtypes import HostArray
 from devarray._core.queues import Marker
 
@@ -12,7 +12,7 @@ class PendingCopies:
 
     def __init__(self) -> None:
         self._copies: deque[tuple[Marker, HostArray]] = deque()
-        self._lock = threading.RLock()
+        self._lock = Lock()
 
     def add(self, end: Marker, host: HostArray) -> None:
         self._copies.append((end, host))

@@ -15,6 +15,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -27,6 +28,19 @@ _THREAD_FROM_SECONDS = 1e-3  # by which starting one is a small part of the wait
 _LONGEST_DEAFNESS = 20e-3  # in seconds
 _give_way: Callable[[], None] = getattr(os, "sched_yield", partial(time.sleep, 0))
 _HELD = [getattr(_signal, name) for name in ("SIGINT", "SIGALRM") if hasattr(_signal, name)]
+
+
+class _LockEnteredInPython(_thread.RLock):  # type: ignore[misc]
+    def __enter__(self) -> None:  # type: ignore[override]
+        for _ in iter(self.acquire, None):  # no interrupt is raised after a loop's own call
+            return
+
+
+# For every `with` block. Python 3.14 can raise an interrupt just after an `__enter__` written in C,
+# and then never calls `__exit__`.
+Lock: Callable[[], AbstractContextManager[object]] = (
+    _LockEnteredInPython if sys.version_info[:2] == (3, 14) else _thread.RLock
+)
 
 
 def poll(

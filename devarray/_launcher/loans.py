@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from devarray._array import DeviceArray
+from devarray._core.interrupts import Lock
 from devarray._core.memory.exposed import writable_alias
 from devarray._core.ops.dtypes import HostArray
 from devarray._dispatch.checks import require_writable
@@ -71,7 +72,7 @@ class Loan:
 
 
 open_loans: list[Loan] = []  # hot paths test this and nothing else
-_lock = threading.RLock()
+_lock = Lock()
 
 
 def lend(x: DeviceArray) -> tuple[HostArray, Loan | None]:

@@ -2,12 +2,12 @@
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from devarray._core.interrupts import Lock
 from devarray._launcher import origin
 
 
@@ -44,7 +44,7 @@ class Report:
         self.is_strict = False
         self.departures: dict[tuple[str, str], Departure] = {}
         self._folder = os.getcwd() + os.sep
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def add(self, reason: str, nbytes: int = 0, seconds: float = 0.0) -> Departure:
         """Charge the script's current line, or under `--strict`, raise there."""

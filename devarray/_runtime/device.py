@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 import warnings
 from collections.abc import Callable
 from functools import cached_property
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, final
 from devarray._backends.cpu import CpuBackend
 from devarray._core.backend import BackendUnavailableError, DriverUnusableError, KernelBackend
 from devarray._core.engine import Engine
+from devarray._core.interrupts import Lock
 from devarray._core.memory.context import Context, forked_message
 from devarray._engines.host.engine import HostEngine
 
@@ -122,7 +122,7 @@ class _Choice(NamedTuple):
 
 class _Registry:
     def __init__(self) -> None:
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self.found: dict[str, list[Device]] = {}  # refused ones too, so that numbers never shift
         self.absent: dict[str, BackendUnavailableError] = {}
         self.refusals: dict[Device, str | None] = {}  # of the devices vetted so far
@@ -130,7 +130,7 @@ class _Registry:
         self.inherited: set[str] = set()  # back ends whose drivers a parent process loaded
 
     def after_fork(self) -> None:
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self.inherited = {family for family, found in self.found.items() if found}
 
 

@@ -113,6 +113,27 @@ def test_an_update_in_place_is_made_whole_or_not_at_all():
     run_script(script, "cpu")
 
 
+def test_the_lock_for_python_3_14_is_never_left_held():
+    script = """
+        from devarray._core import interrupts
+        from tests.safety.interrupting import interrupt_often
+
+        lock = interrupts._LockEnteredInPython()
+
+        def work():
+            for _ in range(100):
+                with lock:
+                    pass
+
+        def check():
+            assert not lock._is_owned()
+
+        interrupt_often(work, 500, check)
+        print("released")
+    """
+    assert run_script(script, "cpu") == "released\n"
+
+
 def test_a_setting_ends_with_its_block():
     script = """
         from devarray._runtime import settings

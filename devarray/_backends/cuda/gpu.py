@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
-from operator import attrgetter
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import ref
 
 from devarray._core.interrupts import Exit
@@ -25,12 +24,9 @@ class Switch:
     def __init__(self, enter: Callable[[], object], leave: Callable[[], object]) -> None:
         self._enter, self._leave = enter, leave
 
-    if TYPE_CHECKING:
-
-        def __enter__(self) -> object: ...
-
-    else:
-        __enter__ = property(attrgetter("_enter"))
+    def __enter__(self) -> None:
+        for _ in iter(self._enter, self):  # no interrupt is raised after a loop's own call
+            return
 
     @Exit
     def __exit__(self) -> Iterable[Callable[[], object]]:

@@ -1,9 +1,10 @@
 """Environment variables through which other programs' settings would reach our kernels."""
 
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from devarray._core.interrupts import Lock
 
 # Each adds options, such as fast math, to every build in the process.
 _BUILD_OPTIONS = (
@@ -17,7 +18,7 @@ _BUILD_OPTIONS = (
 _DRIVER_PREFIXES = ("POCL_", "CL_CONFIG_", "IGC_", "AMD_OCL_", "RUSTICL_", "GALLIVM_", "LP_")
 _HARMLESS = ("POCL_CACHE_DIR", "POCL_DEBUG", "POCL_MAX_PTHREAD_COUNT")
 
-_lock = threading.Lock()
+_lock = Lock()
 _builds: set[object] = set()
 _hidden: dict[str, str] = {}
 

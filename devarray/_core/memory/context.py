@@ -16,6 +16,7 @@ import numpy as np
 
 from devarray._core import interrupts, profiling
 from devarray._core.backend import Backend
+from devarray._core.interrupts import Lock
 from devarray._core.memory.allocation import HOST_KIND, Allocation
 from devarray._core.memory.backlog import Backlog
 from devarray._core.memory.layout import Shape, row_major_strides
@@ -46,7 +47,7 @@ class Context:
         self.backend = backend
         self.info = backend.info
         self.is_host = self.info.default_kind == HOST_KIND
-        self.lock: AbstractContextManager[object] = threading.RLock()
+        self.lock: AbstractContextManager[object] = Lock()
         self.pool = Pool(name, backend, self.lock, self._settle)
         self.backlog = Backlog(self.lock)
         self._staging: Staging | None = None
@@ -268,7 +269,7 @@ class Context:
 
     def _after_fork(self) -> None:
         # Every path to the driver takes the lock first, so this is the only check there is.
-        self.lock = threading.RLock() if self._survives_fork else _Forked(self.name)
+        self.lock = Lock() if self._survives_fork else _Forked(self.name)
         self.pool.lock = self.lock
         self.backlog.after_fork(self.lock)
         if self._staging is not None:

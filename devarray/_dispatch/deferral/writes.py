@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from threading import RLock
 from typing import Any
 
 from devarray._array import DeviceArray
+from devarray._core.interrupts import Lock
 from devarray._core.memory.backlog import WRITE, Holder, Work
 from devarray._core.memory.layout import Shape, may_overlap_itself
 from devarray._core.memory.results import result_in_order
@@ -187,7 +187,7 @@ def write_fused(
 
     `sources` are evaluated a call at a time if the pass has yet to earn a kernel.
     """
-    work, running, storage = device._context.backlog.work, RLock(), target.storage
+    work, running, storage = device._context.backlog.work, Lock(), target.storage
     own: _Write | None = None
 
     def reserve(device: Device) -> None:

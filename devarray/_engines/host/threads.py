@@ -7,11 +7,13 @@ still write, and refuses work once the main thread has ended.
 import os
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
+from devarray._core.interrupts import Lock
 from devarray._core.quiet import quietly
 from devarray._core.threads import WORKER_PREFIX
 
@@ -67,7 +69,7 @@ class _Job(Generic[Item, Result]):
         self._results: list[Any] = [None] * len(items)
         self._errors: list[BaseException] = []
         # Each is held while a helper works. Ctrl-C could leave a `Condition` locked.
-        self._helpers: list[threading.Lock] = []
+        self._helpers: list[AbstractContextManager[object]] = []
 
     def work(self) -> None:
         while True:
@@ -78,7 +80,7 @@ class _Job(Generic[Item, Result]):
             self._results[number] = quietly(function, item)
 
     def help(self) -> None:
-        working = threading.Lock()
+        working = Lock()
         with working:
             self._helpers.append(working)
             try:

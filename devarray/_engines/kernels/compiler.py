@@ -1,6 +1,5 @@
 """Compiling programs once."""
 
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -9,6 +8,7 @@ from weakref import ref
 
 from devarray._core import profiling
 from devarray._core.backend import DRAFT, GroupTooLargeError, KernelBackend
+from devarray._core.interrupts import Lock
 from devarray._core.memory.context import Context
 from devarray._core.ops.dtypes import TRAITS, DType, kind_of
 from devarray._engines.kernels import cache
@@ -44,7 +44,7 @@ class Compiler:
         # By source. A weak dictionary's callbacks are in Python, and could swallow Ctrl-C.
         self._loaded: dict[object, ref[Module]] = {}
         self._jobs = Jobs()
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def program(
         self,

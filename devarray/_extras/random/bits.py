@@ -1,7 +1,6 @@
 """A stream of Philox's bits, and the numbers that are made straight from them."""
 
 import math
-import threading
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from devarray._array import DeviceArray, wrap_result
 from devarray._array.device_dtypes import nearest_dtype
+from devarray._core.interrupts import Lock
 from devarray._core.memory.layout import Shape, ceil_div
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
@@ -21,7 +21,7 @@ Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | np.random.BitG
 
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
-_counters = threading.Lock()  # one for all streams, which can then be pickled and copied
+_counters = Lock()  # one for all streams, which can then be pickled and copied
 
 
 class BitStream:

@@ -1,10 +1,10 @@
 """NumPy's unstable sort of integers, in threads: split by rank, then sort each part."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
 
+from devarray._core.interrupts import Lock
 from devarray._engines.host.sorting import vectorised
 from devarray._engines.host.sorting.blocks import Array, blocks, copy, map_blocks, sample
 from devarray._engines.host.threads import run_parallel, thread_count
@@ -71,7 +71,7 @@ def sort_into(out: Array, integers: Array) -> None:
     drawn = sample(integers, integers.size // _KEYS_PER_PIVOT_SAMPLE + 1)
     vectorised.sort(drawn)
     pivot = drawn[source.middle(drawn.size)]
-    front, back, lock = 0, out.size, threading.Lock()
+    front, back, lock = 0, out.size, Lock()
 
     def distribute(block: slice) -> None:
         nonlocal front, back
