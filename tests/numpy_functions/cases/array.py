@@ -48,7 +48,8 @@ CASES = [
         x.flat[-1] = 1; y.flat[[0, -1]] = x.flat[:2]; 0
         x.flat = [1, 0]; y.T.flat = x.flat; np.sum(x.flat)
         f = x.flat; next(f, 0), next(f, 0), f.index, f.coords if x.size > 2 else 0, list(f)
-        np.array(x.flat), np.asarray(x.T.flat, complex), x.flat[(slice(2),)], x.flat[()]
+        np.array(x.flat), np.asarray(x.T.flat, complex), x.flat[(slice(2),)]
+        x.flat[()]  # NumPy >= 2.4
         z = x.flatten(); z[:] = y.flat; z *= x.T.flat; z, z + y.flat, y.flat * z, z < x.flat
         z = x.copy(); np.asarray(z.flat)[:1] = 1; z
         np.array([x.flat, y.flat]), np.shape(x.flat), x.ravel()[m.flat]
