@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,7 @@ from devarray._dispatch.compute import (
     taking_after,
 )
 from devarray._dispatch.deferral import defer_copy
-from devarray._dispatch.operands import SCALARS, as_array, as_arrays, promote
+from devarray._dispatch.operands import SCALARS, are_together, as_array, as_arrays, promote
 from devarray._runtime.device import Device
 
 _ROLLED_AT_ONCE = 3  # axes, each of which doubles the number of pieces to copy
@@ -197,14 +196,9 @@ def _pieces(function: str, arrays: Sequence[DeviceArray]) -> tuple[Device, list[
         raise TypeError(f"{function}: arrays must be a list or tuple, not {type(arrays).__name__}")
     if len(arrays) == 0:
         raise ValueError(f"{function}: give at least one array")
-    device: Any = getattr(arrays[0], "_device", None)
-    views = []
-    for x in arrays:
-        if not isinstance(x, DeviceArray) or x._device is not device:
-            named = {f"array {n}": x for n, x in enumerate(arrays)}
-            return _pieces(function, as_arrays(function, **named))
-        views.append(x._view)
-    return device, views
+    if not are_together(arrays):
+        arrays = as_arrays(function, **{f"array {n}": x for n, x in enumerate(arrays)})
+    return arrays[0]._device, [x._view for x in arrays]
 
 
 def _join(function: str, device: Device, views: list[View], axis: int) -> DeviceArray:

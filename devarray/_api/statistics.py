@@ -109,10 +109,8 @@ def mean(x: DeviceArray, /, *, axis: Axes = None, keepdims: bool = False) -> Dev
 
 
 def _mean(x: DeviceArray, axes: tuple[int, ...], keepdims: bool) -> DeviceArray:
-    dtype, shape, count = floating_dtype(x), x._contents.shape, 1
-    for axis in axes:
-        count *= shape[axis]
-    divide = _division(x._device, dtype, count)
+    dtype = floating_dtype(x)
+    divide = _division(x._device, dtype, product(map(x.shape.__getitem__, axes)))
     return reduce_array("sum", x, axes, keepdims, dtype, finish=divide)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from devarray._array import DeviceArray, host_data
-from devarray._array.methods import ArrayHolder, held
+from devarray._array.methods import held
 from devarray._core.memory.view import View
 from devarray._core.ops import dtypes
 from devarray._core.ops.dtypes import HostArray, kind_of
@@ -32,9 +32,7 @@ class Index(NamedTuple):
 
 def index_array(function: str, x: DeviceArray, index: object) -> tuple[View, HostArray | None]:
     """Return an integer or bool index on `x`'s device, and on the host too if it was there."""
-    host = None
-    if isinstance(index, ArrayHolder):
-        index = index._held()
+    host, index = None, held(index)
     if isinstance(index, DeviceArray):
         common_device(function, x=x, indices=index)
     else:

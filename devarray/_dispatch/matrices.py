@@ -34,7 +34,7 @@ def floating_dtype(x: DeviceArray) -> DType:
     """Return the floating dtype to work on `x` in: float32 for halves, the default for integers."""
     if kind_of(dtype := x._contents.dtype) not in dtypes.FLOATING:
         return nearest_dtype(x._device, dtypes.float64)
-    return dtype if dtype.itemsize > 2 else dtypes.float32
+    return dtypes.working_float(dtype)
 
 
 def converted(device: Device, view: View, dtype: DType) -> View:

@@ -183,7 +183,7 @@ def plan_pass(
     groups = general.groups_for(compiler, min(tasks.number, per_launch), size)
 
     def launch(out: View | None, out_index: View | None, operands: Sequence[Operand]) -> None:
-        if stand_in and allowance.left > 0 and allowance.covers(size):
+        if stand_in and allowance.covers(size):
             stand_in(out, out_index, operands)
             return
         if folded:
