@@ -124,11 +124,10 @@ def test_answers_as_numpy_does(main_device, case, monkeypatch):
         inputs = [next(inputs)]
     answered = False
     for (dtype, shape), layout in zip(inputs, cycle(LAYOUTS)):
-        # On cpu a profile turns off the short paths of small arrays, so half the inputs have none.
-        place = [*map(numpy.dtype, dtypes)].index(dtype) + case.shapes.index(shape)
-        is_profiled = not is_thorough or place % 2 == 0
         try:
-            answered |= check(case, main_device, dtype, shape, layout, is_profiled)
+            answered |= check(case, main_device, dtype, shape, layout)
+            if is_thorough:  # on cpu, a profile turns off the short paths of small arrays
+                check(case, main_device, dtype, shape, layout, is_profiled=False)
         except BaseException as error:
             error.add_note(f"with {layout} {dtype} of shape {shape}")
             raise
